@@ -1,0 +1,35 @@
+# The benchmark and the linter are modules of their own, to keep their dependencies out of Hooklog's.
+BENCH  := test/bench
+LINTER := bin/golangci-lint
+
+.PHONY: build run test lint bench
+
+# Build bin/hooklog.
+build:
+	go build -o bin/hooklog ./cmd/hooklog
+
+# Serve on a private Postgres, with no set-up.
+run: build
+	bin/hooklog serve --dev $(ARGS)
+
+# Run every test on a real Postgres. ARGS go to go test: make test ARGS='-run Retry -v'
+# Go's cache of results cannot see a change in Postgres or in a binary that a test builds, hence -count=1.
+test:
+	go test -race -count=1 ./... $(ARGS)
+	go -C $(BENCH) test -race -count=1 ./... $(ARGS)
+
+# Check formatting, common mistakes and the direction of imports.
+lint: $(LINTER)
+	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l .) && test -z "$$unformatted" || \
+		{ printf 'run gofmt -w on:\n%s\n' "$$unformatted" >&2; exit 1; }
+	go vet ./...
+	go -C $(BENCH) vet ./...
+	$(LINTER) run
+	cd $(BENCH) && "$(CURDIR)/$(LINTER)" run
+
+# Measure Hooklog against its references. For the options: make bench ARGS=-h
+bench:
+	go -C $(BENCH) run . $(ARGS)
+
+$(LINTER): .ci/lint/go.mod .ci/lint/go.sum
+	go -C .ci/lint build -o "$(CURDIR)/$@" github.com/golangci/golangci-lint/v2/cmd/golangci-lint
