@@ -45,9 +45,12 @@ func TestNamedBinariesAreChecked(t *testing.T) {
 	assert.ErrorContains(t, err, "no Postgres server")
 }
 
-func TestInstalledPrefersPath(t *testing.T) {
-	dir := fakeBinaries(t, tempDir(t), "14.1 (Homebrew)", 0o755)
-	t.Setenv("PATH", dir)
+func TestInstalledFollowsALinkOnPath(t *testing.T) {
+	dir, err := filepath.EvalSymlinks(fakeBinaries(t, tempDir(t), "14.1 (Homebrew)", 0o755))
+	require.NoError(t, err)
+	links := tempDir(t)
+	require.NoError(t, os.Symlink(filepath.Join(dir, "postgres"), filepath.Join(links, "postgres")))
+	t.Setenv("PATH", links)
 
 	found, ok := Installed()
 	assert.True(t, ok)

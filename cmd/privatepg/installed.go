@@ -46,12 +46,23 @@ func findInstalled() []binaries {
 	}
 	slices.SortStableFunc(found, func(a, b binaries) int { return b.major - a.major })
 
-	if onPath, err := exec.LookPath("postgres"); err == nil {
-		if bin, err := inspect(filepath.Dir(onPath)); err == nil {
-			found = slices.Insert(found, 0, bin)
-		}
+	if bin, err := findOnPath(); err == nil {
+		found = slices.Insert(found, 0, bin)
 	}
 	return found
+}
+
+// findOnPath follows links, since often only some of an installation's programs have one.
+func findOnPath() (binaries, error) {
+	link, err := exec.LookPath("postgres")
+	if err != nil {
+		return binaries{}, err
+	}
+	program, err := filepath.EvalSymlinks(link)
+	if err != nil {
+		return binaries{}, err
+	}
+	return inspect(filepath.Dir(program))
 }
 
 // inspect checks that dir holds a supported server, and not only the client programs. It
