@@ -1,0 +1,36 @@
+package reference
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+)
+
+type deliveryArgs struct {
+	EventID    string `json:"event_id"`
+	EndpointID string `json:"endpoint_id"`
+}
+
+func (deliveryArgs) Kind() string { return "delivery" }
+
+type deliveryWorker struct {
+	river.WorkerDefaults[deliveryArgs]
+	pool      *pgxpool.Pool
+	endpoints *directory
+}
+
+// Work makes one attempt. River retries it on an error, and stores the output in the same batched
+// update that completes the job.
+func (w *deliveryWorker) Work(ctx context.Context, job *river.Job[deliveryArgs]) error {
+	event := Event{ID: job.Args.EventID}
+	if err := w.pool.QueryRow(ctx, `SELECT body FROM events WHERE id = $1`, event.ID).Scan(&event.Body); err != nil {
+		return fmt.Errorf("load the event: %w", err)
+	}
+	answer, err := w.endpoints.get(job.Args.EndpointID).send(ctx, event)
+	if err != nil {
+		return err
+	}
+	return river.RecordOutput(ctx, answer)
+}
