@@ -44,7 +44,7 @@ func ServeRiver(ctx context.Context, address, databaseURL string, tuning RiverTu
 		return fmt.Errorf("start River: %w", err)
 	}
 
-	outbox := Outbox{jobs}
+	outbox := Outbox{jobs, tuning.InlineBytes}
 	commit := func(ctx context.Context, event Event, endpointIDs []string) error {
 		return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error { return outbox.Add(ctx, tx, event, endpointIDs) })
 	}

@@ -11,7 +11,8 @@ import (
 
 // Outbox publishes to the River peer inside a caller's transaction.
 type Outbox struct {
-	jobs *river.Client[pgx.Tx]
+	jobs        *river.Client[pgx.Tx]
+	inlineBytes int
 }
 
 // NewOutbox returns an Outbox for an application that inserts jobs and works none.
@@ -21,7 +22,7 @@ func NewOutbox(tuning RiverTuning) (Outbox, error) {
 	if err != nil {
 		return Outbox{}, fmt.Errorf("configure River: %w", err)
 	}
-	return Outbox{jobs}, nil
+	return Outbox{jobs, tuning.InlineBytes}, nil
 }
 
 // Add inserts the event and one job for each endpoint.
@@ -33,9 +34,13 @@ func (o Outbox) Add(ctx context.Context, tx pgx.Tx, event Event, endpointIDs []s
 	if len(endpointIDs) == 0 {
 		return nil
 	}
+	var body string
+	if len(event.Body) <= o.inlineBytes {
+		body = string(event.Body)
+	}
 	jobs := make([]river.InsertManyParams, len(endpointIDs))
 	for i, id := range endpointIDs {
-		jobs[i].Args = deliveryArgs{EventID: event.ID, EndpointID: id}
+		jobs[i].Args = deliveryArgs{EventID: event.ID, EndpointID: id, Body: body}
 	}
 	if _, err := o.jobs.InsertManyFastTx(ctx, tx, jobs); err != nil {
 		return fmt.Errorf("insert the jobs: %w", err)
