@@ -1,0 +1,89 @@
+package domain
+
+import (
+	"crypto/rand"
+	"encoding/base64"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Credentials are the parts of an endpoint that are stored only encrypted.
+type Credentials struct {
+	Secrets   []Secret          `json:"secrets"` // newest first
+	Headers   map[string]string `json:"headers,omitempty"`
+	BasicAuth string            `json:"basic_auth,omitempty"` // from the URL
+	Auth      *Auth             `json:"auth,omitempty"`
+}
+
+// Secret signs requests until it expires.
+type Secret struct {
+	Value   string   `json:"value"`
+	Seed    []byte   `json:"seed"`              // of its Ed25519 key, which only Hooklog ever holds
+	Expires Position `json:"expires,omitempty"` // zero for the current one
+}
+
+// MaxOverlap is the longest that a rolled secret keeps signing.
+const MaxOverlap = 168 * time.Hour
+
+// NewSecret wraps a brought secret, or makes one if value is empty.
+func NewSecret(value string) (Secret, error) {
+	value = strings.TrimSpace(value)
+	if value == "" {
+		// 24 bytes need no padding, which suits both kinds of verifier.
+		value = "whsec_" + base64.StdEncoding.EncodeToString(randomBytes(24))
+	}
+	if n := utf8.RuneCountInString(value); n < 16 || n > 256 || strings.ContainsFunc(value, unicode.IsControl) {
+		return Secret{}, InvalidParam("secret", "must be 16 to 256 printable characters")
+	}
+	return Secret{Value: value, Seed: randomBytes(32)}, nil
+}
+
+func randomBytes(n int) []byte {
+	bytes := make([]byte, n)
+	rand.Read(bytes)
+	return bytes
+}
+
+// SignsAt reports whether the secret is current or still in its overlap.
+func (s Secret) SignsAt(now Position) bool { return s.Expires == 0 || now < s.Expires }
+
+// Roll makes next the current secret. The last one signs for the overlap, and
+// older ones keep the windows that their own rolls gave them.
+func (c *Credentials) Roll(next Secret, now Position, overlap time.Duration) error {
+	older := slices.Clone(c.Secrets)
+	older[0].Expires = now.Add(overlap)
+	older = slices.DeleteFunc(older, func(s Secret) bool { return !s.SignsAt(now) })
+	if len(older) >= MaxSecrets {
+		return Refuse(Conflict, "too_many_secrets", "overlap_hours",
+			"%d secrets are already signing: roll with overlap_hours 0, or wait for an overlap to end", MaxSecrets)
+	}
+	c.Secrets = append([]Secret{next}, older...)
+	return nil
+}
+
+// shortestHidden spares values such as "true" or "v2", which are no secret and occur by chance.
+const shortestHidden = 6
+
+// WriteOnly lists the values that must never be shown again, longest first, in
+// each form that a receiver might echo them.
+func (c *Credentials) WriteOnly() []string {
+	var values []string
+	for _, secret := range c.Secrets {
+		values = append(values, secret.Value)
+	}
+	for _, header := range append(slices.Collect(maps.Values(c.Headers)), c.BasicAuth) {
+		scheme, token, _ := strings.Cut(header, " ")
+		values = append(values, header, token)
+		if userinfo, err := base64.StdEncoding.DecodeString(token); err == nil && scheme == "Basic" {
+			_, password, _ := strings.Cut(string(userinfo), ":")
+			values = append(values, password)
+		}
+	}
+	values = slices.DeleteFunc(values, func(value string) bool { return len(value) < shortestHidden })
+	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
+	return values
+}

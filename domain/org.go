@@ -1,0 +1,51 @@
+package domain
+
+import (
+	"net/mail"
+	"slices"
+	"strings"
+)
+
+// Org is one of the operator's customers. It spans both modes.
+type Org struct {
+	Meta
+	Name        string   `json:"name,omitempty"`
+	AdminEmails []string `json:"admin_emails,omitempty"`
+
+	// Sequences holds, by mode, the last sequence that retention removed.
+	Sequences map[string]int64 `json:"sequences,omitempty"`
+}
+
+// Kind implements Object.
+func (*Org) Kind() Kind { return KindOrg }
+
+// NewOrg is an org as its first use creates it. Of a deleted org with the same
+// id, if there was one, it keeps only the sequences, which never restart.
+func NewOrg(id string, deleted *Org) *Org {
+	org := &Org{Meta: Meta{ID: id, Scope: Scope{Org: id}}}
+	if deleted != nil {
+		org.Sequences = deleted.Sequences
+	}
+	return org
+}
+
+// ParseEmails reduces each entry to its bare address, and drops blanks and repeats.
+func ParseEmails(param string, texts []string) ([]string, error) {
+	if len(texts) > MaxAdminEmails {
+		return nil, InvalidParam(param, "has %d entries: the limit is %d", len(texts), MaxAdminEmails)
+	}
+	var emails []string
+	for _, text := range texts {
+		if strings.TrimSpace(text) == "" {
+			continue
+		}
+		address, err := mail.ParseAddress(strings.TrimSpace(text))
+		if err != nil || CheckText(param, address.Address, MaxNameBytes) != nil {
+			return nil, InvalidParam(param, "holds %.80q, which is not an email address", text)
+		}
+		if !slices.Contains(emails, address.Address) {
+			emails = append(emails, address.Address)
+		}
+	}
+	return emails, nil
+}

@@ -1,0 +1,84 @@
+// Package projections folds the log into the state that Hooklog works from,
+// and answers queries about it. Its Ledger is the one way to append.
+package projections
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hooklog/hooklog/domain"
+	"github.com/hooklog/hooklog/store"
+)
+
+// Ledger is a node's handle on the log. It appends, with the projections in the
+// same transaction, and follows what other nodes append. It is safe for concurrent use.
+type Ledger struct {
+	Store     *store.Store
+	Directory *Directory
+	Events    *EventCache
+
+	appending chan struct{} // a fair lock, so that this node has one waiter at the head lock
+	syncing   chan struct{}
+	confirmed atomic.Pointer[time.Time] // the copy in memory held all that was committed by then
+	group     group
+
+	mu          sync.Mutex // orders updates
+	position    domain.Position
+	sequences   map[domain.Scope]int64 // the last of each scope seen so far
+	subscribers []func(*Update)
+}
+
+// Open loads a node's state.
+func Open(ctx context.Context, s *store.Store) (*Ledger, error) {
+	l := &Ledger{
+		Store: s, Directory: new(Directory), Events: newEventCache(s),
+		appending: make(chan struct{}, 1), syncing: make(chan struct{}, 1),
+	}
+	l.confirmed.Store(new(time.Now()))
+	return l, l.reload(ctx, s.Work)
+}
+
+// Transact runs fill under the head lock, on current state, and commits the
+// facts that it adds along with their projections. If fill fails nothing is
+// stored. It may run twice, and must be quick: every node waits for it.
+func (l *Ledger) Transact(ctx context.Context, fill func(*Tx) error) error {
+	select {
+	case l.appending <- struct{}{}:
+		defer func() { <-l.appending }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	// Once begun, an append does not depend on its caller staying.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), store.Timeout)
+	defer cancel()
+
+	var tx *Tx
+	began, known := time.Now(), l.Position()
+	err := l.Store.Append(ctx, func(a *store.Append) error {
+		if err := l.catchUp(ctx, a.Conn, known, a.Head); err != nil {
+			return err
+		}
+		tx = newTx(ctx, l, a)
+		if err := fill(tx); err != nil {
+			return err
+		}
+		tx.write()
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	l.Events.add(tx.facts.Events)
+	l.apply(&Update{Through: tx.Last(), Events: tx.facts.Events, Steps: tx.facts.Steps, Objects: tx.objects})
+	l.confirm(began)
+	return nil
+}
+
+// Position is how far this node has followed the log.
+func (l *Ledger) Position() domain.Position {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.position
+}

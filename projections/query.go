@@ -1,0 +1,85 @@
+package projections
+
+import (
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/hooklog/hooklog/domain"
+)
+
+// Page asks for part of a list.
+type Page struct {
+	Limit     int
+	Ascending bool
+}
+
+func (p Page) direction() string {
+	if p.Ascending {
+		return "ASC"
+	}
+	return "DESC"
+}
+
+// beyond is the operator that keeps what comes after a cursor.
+func (p Page) beyond() string {
+	if p.Ascending {
+		return ">"
+	}
+	return "<"
+}
+
+// cut drops the one row past the limit that queries fetch to learn whether there are more.
+func cut[T any](p Page, rows []T, err error) ([]T, bool, error) {
+	return rows[:min(len(rows), p.Limit)], len(rows) > p.Limit, err
+}
+
+// conditions builds a WHERE clause from the filters that were given, so that
+// each query is planned for just those. Values go only into args.
+type conditions struct {
+	terms []string
+	args  pgx.NamedArgs
+}
+
+func newConditions(page Page) *conditions {
+	return &conditions{args: pgx.NamedArgs{"limit": page.Limit + 1}}
+}
+
+// add requires a term, which refers to the value as @name.
+func (c *conditions) add(term, name string, value any) {
+	c.terms, c.args[name] = append(c.terms, term), value
+}
+
+// equal requires a column to hold a value, unless the value is empty.
+func (c *conditions) equal(column, value string) {
+	if value != "" {
+		c.add(column+" = @"+column, column, value)
+	}
+}
+
+func (c *conditions) within(scope domain.Scope) {
+	c.equal("org", scope.Org)
+	c.equal("mode", scope.Mode)
+}
+
+// createdBetween bounds a column of event positions to those that a range of created_at can have.
+func (c *conditions) createdBetween(position string, since, until time.Time) {
+	if !since.IsZero() {
+		c.add(position+" >= @first", "first", domain.PositionAt(since))
+	}
+	if !until.IsZero() {
+		c.add(position+" <= greatest(@last::bigint, (SELECT max(l.position) FROM hooklog.late_events l WHERE hour < @last))",
+			"last", domain.PositionAt(until).Add(lateAfter))
+	}
+}
+
+// nested starts the conditions of a subquery, with the same args.
+func (c *conditions) nested() *conditions { return &conditions{args: c.args} }
+
+func (c *conditions) String() string {
+	if len(c.terms) == 0 {
+		return "true"
+	}
+	return strings.Join(c.terms, " AND ")
+}

@@ -1,0 +1,40 @@
+-- What nodes share besides the log. All of it is disposable but the data keys.
+
+-- +goose Up
+
+-- The last position of each recent append. Reading the newest index entry stays
+-- fast under an old snapshot; a single row that every append updated would not.
+CREATE TABLE hooklog.heads (position bigint PRIMARY KEY) WITH (vacuum_truncate = false);
+
+-- A node's id is its fencing token: once its row expires it must join under a new one.
+CREATE TABLE hooklog.nodes (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    dispatches boolean NOT NULL,
+    expires_at timestamptz NOT NULL
+);
+
+CREATE TABLE hooklog.leases (
+    lane integer PRIMARY KEY,
+    node bigint NOT NULL REFERENCES hooklog.nodes ON DELETE CASCADE
+);
+
+CREATE TABLE hooklog.idempotency_keys (
+    org         text COLLATE "C" NOT NULL,
+    mode        text COLLATE "C" NOT NULL,
+    key         text COLLATE "C" NOT NULL,
+    fingerprint bytea NOT NULL,
+    facts       bigint[] NOT NULL,           -- the positions of what the first request appended
+    expires     bigint NOT NULL,
+    PRIMARY KEY (org, mode, key)
+) WITH (vacuum_truncate = false);
+
+CREATE INDEX ON hooklog.idempotency_keys (expires);
+
+-- Each org's key, wrapped by one of HOOKLOG_ENCRYPTION_KEYS. Primary data: without
+-- its row, an org's secrets in the log cannot be read.
+CREATE TABLE hooklog.data_keys (
+    org        text COLLATE "C" PRIMARY KEY,
+    id         bigint NOT NULL UNIQUE,
+    wrapped_by text NOT NULL,                -- the wrapping key's fingerprint
+    wrapped    bytea NOT NULL
+);

@@ -1,0 +1,86 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Each function here is one round trip with no open transaction, so a node that
+// freezes holds no row that its successor needs.
+
+var errNodeExpired = errors.New("this node's leases have expired")
+
+// clusterView is who holds what, as of a renewal.
+type clusterView struct {
+	dispatchers int
+	taken, mine []int
+}
+
+func (s *Store) join(ctx context.Context, dispatches bool) (node int64, err error) {
+	batch := new(pgx.Batch)
+	batch.Queue(`INSERT INTO hooklog.nodes (dispatches, expires_at) VALUES ($1, now() + $2::interval) RETURNING id`,
+		dispatches, leaseTTL).QueryRow(ScanInto(&node))
+	batch.Queue(notify, leasesHint)
+	if err := s.Work.SendBatch(ctx, batch).Close(); err != nil {
+		return 0, err
+	}
+	return node, nil
+}
+
+// renew also clears away expired nodes, which frees their lanes.
+func (s *Store) renew(ctx context.Context, node int64, dispatches bool) (view clusterView, err error) {
+	var alive bool
+	err = s.Work.QueryRow(ctx, `
+		WITH renewed AS (
+			UPDATE hooklog.nodes SET expires_at = now() + $3::interval, dispatches = $2
+			WHERE id = $1 AND expires_at > now() RETURNING id
+		), expired AS (
+			DELETE FROM hooklog.nodes
+			WHERE id IN (SELECT id FROM hooklog.nodes WHERE expires_at <= now() FOR UPDATE SKIP LOCKED) RETURNING id
+		)
+		SELECT EXISTS (SELECT FROM renewed),
+		       (SELECT count(*) FROM hooklog.nodes WHERE dispatches AND expires_at > now()),
+		       ARRAY(SELECT lane FROM hooklog.leases WHERE node NOT IN (SELECT id FROM expired)),
+		       ARRAY(SELECT lane FROM hooklog.leases WHERE node = $1)`,
+		node, dispatches, leaseTTL).Scan(&alive, &view.dispatchers, &view.taken, &view.mine)
+	if err == nil && !alive {
+		err = errNodeExpired
+	}
+	return view, err
+}
+
+func (s *Store) claim(ctx context.Context, node int64, lanes []int) ([]int, error) {
+	if len(lanes) == 0 {
+		return nil, nil
+	}
+	rows, _ := s.Work.Query(ctx, `
+		INSERT INTO hooklog.leases (lane, node) SELECT unnest($2::integer[]), $1
+		ON CONFLICT DO NOTHING RETURNING lane`, node, lanes)
+	return pgx.CollectRows(rows, pgx.RowTo[int])
+}
+
+func (s *Store) release(ctx context.Context, node int64, lanes []int) error {
+	if len(lanes) == 0 {
+		return nil
+	}
+	return s.announce(ctx, `DELETE FROM hooklog.leases WHERE node = $1 AND lane = ANY($2)`, node, lanes)
+}
+
+func (s *Store) leave(ctx context.Context, node int64) error {
+	return s.announce(ctx, `DELETE FROM hooklog.nodes WHERE id = $1`, node)
+}
+
+func (s *Store) announce(ctx context.Context, sql string, args ...any) error {
+	batch := new(pgx.Batch)
+	batch.Queue(sql, args...)
+	batch.Queue(notify, leasesHint)
+	return s.Work.SendBatch(ctx, batch).Close()
+}
+
+// Dispatchers counts the live nodes that send.
+func (s *Store) Dispatchers(ctx context.Context) (count int, err error) {
+	err = s.Reads.QueryRow(ctx, `SELECT count(*) FROM hooklog.nodes WHERE dispatches AND expires_at > now()`).Scan(&count)
+	return count, err
+}

@@ -1,0 +1,161 @@
+// Package store is Hooklog's hold on Postgres: appending to and reading the
+// log, notifications, leases, partitions and encryption.
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/rs/zerolog"
+
+	"github.com/hooklog/hooklog/domain"
+)
+
+// Hooklog's advisory locks share one class, "hook" in ASCII. The migrations
+// take lock 0, and spell out the gate's number too.
+const (
+	lockClass       = 1752132715
+	headLock        = 1
+	gateLock        = 2
+	maintenanceLock = 3
+)
+
+// poolSize is the size of each of a node's two pools. Work is batched, so it needs few.
+const poolSize = 8
+
+// Timeout bounds each piece of background work, so that a connection which
+// went silent is noticed.
+const Timeout = 15 * time.Second
+
+// Querier is a pool, a connection or a transaction.
+type Querier interface {
+	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+	SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
+}
+
+// Store is one node's connections. It is safe for concurrent use.
+type Store struct {
+	// Work serves appends, leases and dispatching, and Reads serves callers'
+	// queries, so that a slow listing cannot hold up a delivery.
+	Work, Reads *pgxpool.Pool
+	Log         zerolog.Logger
+	Signals     Signals
+
+	direct    *pgx.ConnConfig
+	pooled    bool   // even the direct URL leads to a transaction pooler
+	token     string // marks this node's own notifications
+	listening atomic.Bool
+	clock     atomic.Pointer[clockReading]
+}
+
+// ParseURL reads a connection string. Its error never repeats the password.
+func ParseURL(url string) (*pgxpool.Config, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, errors.New("not a Postgres connection string, such as postgres://user:password@host:5432/database")
+	}
+	conn := config.ConnConfig
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, 5*time.Second)
+	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "hooklog")
+	conn.RuntimeParams["client_encoding"] = "UTF8"
+	config.MaxConns = poolSize
+	return config, nil
+}
+
+// Open connects. directURL is needed only if url leads to a transaction pooler.
+func Open(ctx context.Context, url, directURL string, log zerolog.Logger) (*Store, error) {
+	work, err := ParseURL(url)
+	if err != nil {
+		return nil, fmt.Errorf("HOOKLOG_DATABASE_URL: %w", err)
+	}
+	direct, err := ParseURL(cmp.Or(directURL, url))
+	if err != nil {
+		return nil, fmt.Errorf("HOOKLOG_DIRECT_DATABASE_URL: %w", err)
+	}
+	s := &Store{Log: log, Signals: newSignals(), direct: direct.ConnConfig, token: domain.NewID("node")}
+
+	workPooled, err := behindPooler(ctx, work.ConnConfig)
+	if err != nil {
+		return nil, fmt.Errorf("HOOKLOG_DATABASE_URL: %w", err)
+	}
+	if s.pooled = workPooled; directURL != "" && directURL != url {
+		if s.pooled, err = behindPooler(ctx, s.direct); err != nil {
+			return nil, fmt.Errorf("HOOKLOG_DIRECT_DATABASE_URL: %w", err)
+		}
+	}
+
+	// Unnamed statements pass a pooler, and are planned for their own arguments, which filters need.
+	reads := work.Copy()
+	reads.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	if workPooled {
+		work.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	} else {
+		reads.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+			_, err := conn.Exec(ctx, `SET jit = off`) // compiling takes longer than any of our queries
+			return err
+		}
+	}
+	if s.Work, err = pgxpool.NewWithConfig(ctx, work); err != nil {
+		return nil, err
+	}
+	if s.Reads, err = pgxpool.NewWithConfig(ctx, reads); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// behindPooler tells by the process id: a pooler makes one up at the start of a connection.
+func behindPooler(ctx context.Context, config *pgx.ConnConfig) (bool, error) {
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close(ctx)
+	var pid uint32
+	err = conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeExec).Scan(&pid)
+	return pid != conn.PgConn().PID(), err
+}
+
+// Close ends the pools' connections.
+func (s *Store) Close() {
+	s.Work.Close()
+	s.Reads.Close()
+}
+
+// DirectConfig is the most direct way to the database that the settings give.
+func (s *Store) DirectConfig() *pgx.ConnConfig { return s.direct.Copy() }
+
+// ErrNoDirectConnection means that work which needs a session cannot be done.
+var ErrNoDirectConnection = errors.New(
+	"the database URL leads to a connection pooler: set HOOKLOG_DIRECT_DATABASE_URL to Postgres itself")
+
+// ConnectDirect opens a session of the caller's own, for LISTEN, session locks or temporary tables.
+func (s *Store) ConnectDirect(ctx context.Context) (*pgx.Conn, error) {
+	if s.pooled {
+		return nil, ErrNoDirectConnection
+	}
+	return pgx.ConnectConfig(ctx, s.DirectConfig())
+}
+
+// ConnectForMaintenance opens a session that holds the maintenance lock until
+// it is closed, so that no two rebuilds or prunes overlap.
+func (s *Store) ConnectForMaintenance(ctx context.Context) (*pgx.Conn, error) {
+	conn, err := s.ConnectDirect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock($1, $2)`, lockClass, maintenanceLock); err != nil {
+		conn.Close(ctx)
+		return nil, fmt.Errorf("wait for other maintenance: %w", err)
+	}
+	return conn, nil
+}
