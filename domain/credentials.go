@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"crypto/ed25519"
 	"crypto/rand"
 	"encoding/base64"
 	"maps"
@@ -9,6 +10,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/hooklog/hooklog/domain/signature"
 )
 
 // Credentials are the parts of an endpoint that are stored only encrypted.
@@ -26,15 +29,12 @@ type Secret struct {
 	Expires Position `json:"expires,omitempty"` // zero for the current one
 }
 
-// MaxOverlap is the longest that a rolled secret keeps signing.
-const MaxOverlap = 168 * time.Hour
-
 // NewSecret wraps a brought secret, or makes one if value is empty.
 func NewSecret(value string) (Secret, error) {
 	value = strings.TrimSpace(value)
 	if value == "" {
 		// 24 bytes need no padding, which suits both kinds of verifier.
-		value = "whsec_" + base64.StdEncoding.EncodeToString(randomBytes(24))
+		value = signature.SecretPrefix + base64.StdEncoding.EncodeToString(randomBytes(24))
 	}
 	if n := utf8.RuneCountInString(value); n < 16 || n > 256 || strings.ContainsFunc(value, unicode.IsControl) {
 		return Secret{}, InvalidParam("secret", "must be 16 to 256 printable characters")
@@ -86,4 +86,12 @@ func (c *Credentials) WriteOnly() []string {
 	values = slices.DeleteFunc(values, func(value string) bool { return len(value) < shortestHidden })
 	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
 	return values
+}
+
+// Summarize sets what an endpoint shows of its credentials.
+func (c *Credentials) Summarize(endpoint *Endpoint) {
+	endpoint.HeaderNames, endpoint.BasicAuth, endpoint.PublicKey = slices.Sorted(maps.Keys(c.Headers)), c.BasicAuth != "", ""
+	if endpoint.Signing == SigningEd25519 {
+		endpoint.PublicKey = signature.PublicKey(ed25519.NewKeyFromSeed(c.Secrets[0].Seed))
+	}
 }

@@ -41,6 +41,17 @@ var permissions = map[Role]Permission{
 // May reports whether the role has all of p.
 func (r Role) May(p Permission) bool { return permissions[r]&p == p }
 
+// Holders names the roles that have the permission.
+func (p Permission) Holders() string {
+	var names []string
+	for _, role := range []Role{Member, Admin, Publisher, Owner, Root} {
+		if role.May(p) {
+			names = append(names, string(role))
+		}
+	}
+	return strings.Join(names, " or ")
+}
+
 // Includes reports whether the role may do all that the other may.
 func (r Role) Includes(other Role) bool { return r.May(permissions[other]) }
 

@@ -14,7 +14,6 @@ const (
 	MaxHeaders           = 50
 	MaxHeaderBytes       = 8192
 	MaxEndpointsPerScope = 1000
-	MaxConcurrency       = 1024
 	MaxSecrets           = 10 // that sign at once
 	MaxAdminEmails       = 100
 	MaxPageSize          = 1000

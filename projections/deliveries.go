@@ -1,8 +1,10 @@
 package projections
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -94,11 +96,14 @@ func FindDelivery(ctx context.Context, q store.Querier, scope domain.Scope, id s
 	return nil, domain.NotFound("delivery", id)
 }
 
-// ReadAttempts lists a delivery's attempts, oldest first.
-func ReadAttempts(ctx context.Context, q store.Querier, pair domain.Pair) ([]*domain.Attempt, error) {
-	rows, _ := q.Query(ctx, store.Attempts.Select(`WHERE (event, endpoint) = ($1, $2) AND position > $1 ORDER BY at, position`),
-		pair.Event, pair.Endpoint)
-	return pgx.CollectRows(rows, store.Attempts.Scan)
+// ReadAttempts lists the attempts that a delivery had when it was read, oldest first.
+func ReadAttempts(ctx context.Context, q store.Querier, delivery *Delivery) ([]*domain.Attempt, error) {
+	rows, _ := q.Query(ctx, store.Attempts.Select(`WHERE (event, endpoint) = ($1, $2)`), delivery.Event, delivery.Endpoint)
+	attempts, err := pgx.CollectRows(rows, store.Attempts.Scan)
+	slices.SortFunc(attempts, func(a, b *domain.Attempt) int { return cmp.Compare(a.Position, b.Position) })
+	attempts = attempts[:min(len(attempts), delivery.Attempts)]
+	slices.SortStableFunc(attempts, func(a, b *domain.Attempt) int { return a.At.Compare(b.At) }) // a frozen node records late
+	return attempts, err
 }
 
 // ListDeliveries returns a page of deliveries beyond a pair, or from the start

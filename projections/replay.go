@@ -139,8 +139,7 @@ func (tx *Tx) CompleteReplay(number domain.Position, tally domain.Tally) error {
 }
 
 // CancelReplay stops a running replay at once, and has what it queued swept off the schedule.
-func (tx *Tx) CancelReplay(running *domain.Replay, audit domain.Audit) *domain.Replay {
-	replay := *running
+func (tx *Tx) CancelReplay(replay domain.Replay, audit domain.Audit) {
 	replay.Status = domain.ReplayCanceled
 	tx.Put(&replay, audit)
 	for _, number := range replay.Targets {
@@ -148,7 +147,6 @@ func (tx *Tx) CancelReplay(running *domain.Replay, audit domain.Audit) *domain.R
 		endpoint.SweepAsked = replay.Updated
 		tx.Put(&endpoint, Bookkeeping)
 	}
-	return &replay
 }
 
 // ReadTallies returns the progress of replays, by number.

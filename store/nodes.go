@@ -79,8 +79,9 @@ func (s *Store) announce(ctx context.Context, sql string, args ...any) error {
 	return s.Work.SendBatch(ctx, batch).Close()
 }
 
-// Dispatchers counts the live nodes that send.
-func (s *Store) Dispatchers(ctx context.Context) (count int, err error) {
-	err = s.Reads.QueryRow(ctx, `SELECT count(*) FROM hooklog.nodes WHERE dispatches AND expires_at > now()`).Scan(&count)
-	return count, err
+// CountNodes counts the live nodes, and those of them that send.
+func (s *Store) CountNodes(ctx context.Context) (nodes, dispatchers int, err error) {
+	err = s.Reads.QueryRow(ctx, `SELECT count(*), count(*) FILTER (WHERE dispatches) FROM hooklog.nodes WHERE expires_at > now()`).
+		Scan(&nodes, &dispatchers)
+	return nodes, dispatchers, err
 }

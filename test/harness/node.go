@@ -73,7 +73,7 @@ func (n *Node) Restart(changes ...Env) {
 }
 
 func (n *Node) launch() {
-	n.t.Helper()
+	n.cluster.t.Helper()
 	n.Process = n.cluster.spawn(n.env, n.cluster.serveArgs...)
 	n.ended = false
 }

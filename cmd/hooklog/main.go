@@ -1,0 +1,62 @@
+// Command hooklog is the webhook service, and the commands that look after it.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"github.com/rs/zerolog"
+	"golang.org/x/term"
+)
+
+type commands struct {
+	Serve     serveCommand     `cmd:"" help:"Run the service."`
+	Migrate   migrateCommand   `cmd:"" help:"Create or upgrade Hooklog's schemas in a database."`
+	Rebuild   rebuildCommand   `cmd:"" help:"Recreate the projections from the log."`
+	Reencrypt reencryptCommand `cmd:"" help:"Move every secret to the first of HOOKLOG_ENCRYPTION_KEYS."`
+	Version   versionCommand   `cmd:"" help:"Print the version."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
+
+	tidyEnvironment()
+	command := kong.Parse(new(commands),
+		kong.Name("hooklog"), kong.Description("Send webhooks from Postgres."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(newLogger()),
+	)
+	command.FatalIfErrorf(command.Run())
+}
+
+// tidyEnvironment reads settings as env files leave them: with a stray space or
+// carriage return, or empty for unset.
+func tidyEnvironment() {
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		if !strings.HasPrefix(name, "HOOKLOG_") {
+			continue
+		}
+		if value = strings.TrimSpace(value); value == "" {
+			_ = os.Unsetenv(name)
+		} else {
+			_ = os.Setenv(name, value)
+		}
+	}
+}
+
+func newLogger() zerolog.Logger {
+	zerolog.TimeFieldFormat = time.RFC3339Nano
+	zerolog.TimestampFunc = func() time.Time { return time.Now().UTC() }
+	log := zerolog.New(os.Stderr).With().Timestamp().Logger()
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		return log.Output(zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.TimeOnly})
+	}
+	return log
+}

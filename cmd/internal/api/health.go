@@ -1,0 +1,50 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humamux"
+
+	"github.com/hooklog/hooklog/domain"
+)
+
+// Health answers the two probes.
+type Health struct {
+	Status string `json:"status" enum:"ok"`
+}
+
+const readinessTimeout = 2 * time.Second
+
+func (a *API) healthRoutes() {
+	a.probe("/healthz", "getHealth", "Check that the process is alive", func(context.Context) error { return nil })
+	a.probe("/readyz", "getReadiness", "Check that this node can take events", a.ready)
+}
+
+func (a *API) probe(path, id, summary string, check func(context.Context) error) {
+	huma.Register(a.huma, huma.Operation{
+		Method: http.MethodGet, Path: path, OperationID: id, Tags: []string{"Health"}, Summary: summary, Description: summary + ". No key.",
+		Security: []map[string][]string{{}}, Errors: []int{http.StatusServiceUnavailable},
+		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
+			if err := check(ctx.Context()); err != nil {
+				_, w := humamux.Unwrap(ctx)
+				a.refuse(w, err)
+				return
+			}
+			next(ctx)
+		}},
+	}, func(context.Context, *struct{}) (*struct{ Body Health }, error) {
+		return &struct{ Body Health }{Health{"ok"}}, nil
+	})
+}
+
+func (a *API) ready(ctx context.Context) error {
+	if a.stopping.Err() != nil {
+		return domain.Refuse(domain.Unavailable, "stopping", "", "this node is stopping")
+	}
+	ctx, cancel := context.WithTimeout(ctx, readinessTimeout)
+	defer cancel()
+	return a.service.Ledger.Sync(ctx)
+}

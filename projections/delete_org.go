@@ -1,0 +1,42 @@
+package projections
+
+import (
+	"github.com/hooklog/hooklog/domain"
+)
+
+// DeleteOrg ends an org and all that it has, and returns its endpoints. Their
+// backlogs are left to the sweeper, since there may be many.
+func (tx *Tx) DeleteOrg(org domain.Org, actor string) []*domain.Endpoint {
+	audit := domain.Audit{Actor: actor, Action: "deleted"}
+	endpoints := Select(tx.Directory, heldBy[*domain.Endpoint](org))
+	for _, before := range endpoints {
+		endpoint := *before
+		endpoint.Deleted, endpoint.Sealed = true, nil
+		endpoint.Follow(before, tx.Next())
+		tx.Put(&endpoint, audit)
+	}
+	for _, key := range Select(tx.Directory, heldBy[*domain.Key](org)) {
+		key = new(*key)
+		key.Deleted = true
+		tx.Put(key, audit)
+	}
+	for _, replay := range Select(tx.Directory, heldBy[*domain.Replay](org)) {
+		replay = new(*replay)
+		replay.Deleted, replay.Status = true, domain.ReplayCanceled
+		tx.Put(replay, Bookkeeping)
+	}
+	for _, notice := range Select(tx.Directory, heldBy[*domain.Notice](org)) {
+		notice = new(*notice)
+		notice.Deleted = true
+		tx.Put(notice, Bookkeeping)
+	}
+	org.Deleted, org.Name, org.AdminEmails = true, "", nil
+	tx.Put(&org, audit)
+	tx.DestroyDataKey(&org)
+	tx.Batch.Queue(`DELETE FROM hooklog.idempotency_keys WHERE org = $1 AND key LIKE 'change:%'`, org.ID)
+	return endpoints
+}
+
+func heldBy[T domain.Object](org domain.Org) func(T) bool {
+	return func(object T) bool { return object.Base().Org == org.ID && !object.Base().Deleted }
+}
