@@ -33,8 +33,11 @@ func (l *Ledger) Publish(ctx context.Context, drafts []*domain.Draft, key Idempo
 	if err := l.submit(&submission{ctx: ctx, facts: len(drafts), bytes: draftBytes(drafts), publish: p}); err != nil {
 		return nil, false, err
 	}
-	if p.refusal != nil || !slices.Contains(p.events, nil) {
-		return p.events, false, p.refusal
+	if p.refusal != nil {
+		return nil, false, p.refusal
+	}
+	if !slices.Contains(p.events, nil) {
+		return p.events, false, nil
 	}
 
 	stored, err := store.ReadEvents(ctx, l.Store.Reads, p.positions)
