@@ -64,7 +64,7 @@ func (d *Dispatcher) attempt(ctx context.Context, j *job) (endpoint *domain.Endp
 		return target.endpoint, "", nil
 	}
 
-	attempt, retryAfter := d.sender.send(ctx, target, message{event: event, deliveryID: j.ID(), number: j.Attempts + 1})
+	attempt, retryAfter := d.sender.send(target, message{event: event, deliveryID: j.ID(), number: j.Attempts + 1})
 	attempt.Pair, attempt.Round, attempt.Trigger = j.Pair, j.Round, j.Trigger
 	j.outcome.EventID, j.outcome.EventType, j.outcome.Attempt = event.ID, event.Type, attempt
 	return target.endpoint, retryAfter, nil

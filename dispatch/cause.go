@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"net/http"
 	"os"
 	"strings"
 	"syscall"
@@ -30,7 +29,7 @@ func cause(err error, timeout time.Duration) string {
 	if certificate, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return "TLS certificate rejected: " + strings.TrimPrefix(certificate.Err.Error(), "x509: ")
 	}
-	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok || errors.Is(err, http.ErrSchemeMismatch) {
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return "TLS handshake failed: the server does not speak TLS on this port"
 	}
 	network, _ := errors.AsType[net.Error](err)

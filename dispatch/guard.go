@@ -29,16 +29,17 @@ func newResolver(server string) *net.Resolver {
 	}}
 }
 
-// dialer checks the very address that each connection is about to use, so it
-// does not matter what a name resolved to before.
-func (g guard) dialer(timeout time.Duration) *net.Dialer {
-	return &net.Dialer{Timeout: timeout, Resolver: g.resolver, Control: func(_, address string, _ syscall.RawConn) error {
-		target, err := netip.ParseAddrPort(address)
+// dial checks the very address that each connection is about to use, so it does
+// not matter what a name resolved to before. It ignores HTTP_PROXY.
+func (g guard) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	dialer := net.Dialer{Resolver: g.resolver, Control: func(_, resolved string, _ syscall.RawConn) error {
+		target, err := netip.ParseAddrPort(resolved)
 		if err != nil {
 			return err
 		}
 		return g.policy.Check(target.Addr())
 	}}
+	return dialer.DialContext(ctx, network, address)
 }
 
 // numericHost matches 2130706433, 0x7f.1 and the like, which some resolvers take for addresses.

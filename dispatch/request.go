@@ -1,15 +1,12 @@
 package dispatch
 
 import (
-	"bytes"
-	"context"
 	"crypto/ed25519"
-	"io"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/hooklog/hooklog/dispatch/wire"
 	"github.com/hooklog/hooklog/domain"
 	"github.com/hooklog/hooklog/domain/signature"
 )
@@ -22,41 +19,36 @@ type message struct {
 	test       bool
 }
 
-var (
-	contentType = []string{"application/json"}
-	userAgent   = []string{"Hooklog/1"}
-)
+// fixedHeader is the lines that all of an endpoint's requests share.
+func (s *Sender) fixedHeader(credentials *domain.Credentials) (header wire.Header) {
+	header.Add("Content-Type", "application/json")
+	if _, custom := credentials.Headers["User-Agent"]; !custom {
+		header.Add("User-Agent", "Hooklog/1")
+	}
+	if credentials.BasicAuth != "" {
+		header.Add("Authorization", credentials.BasicAuth)
+	}
+	for name, value := range credentials.Headers {
+		if !s.Headers.Reserved(name) { // it may have been saved under another prefix
+			header.Add(name, value)
+		}
+	}
+	return header
+}
 
 // request builds a request, signed afresh over the very bytes that it carries.
-func (s *Sender) request(ctx context.Context, t *target, m message) *http.Request {
-	body := s.body(t.endpoint, m.event)
-	header := make(http.Header, 12+len(t.credentials.Headers))
-	header["User-Agent"] = userAgent
-	if basic := t.credentials.BasicAuth; basic != "" {
-		header["Authorization"] = []string{basic}
-	}
-	for name, value := range t.credentials.Headers {
-		header[name] = []string{value}
-	}
-	header["Content-Type"] = contentType
-	header[s.Headers.EventID] = []string{m.event.ID}
-	header[s.Headers.Event] = []string{m.event.Type}
-	header[s.Headers.DeliveryID] = []string{m.deliveryID}
-	header[s.Headers.Attempt] = []string{strconv.Itoa(m.number)}
+func (s *Sender) request(t *target, m message) (header wire.Header, body []byte) {
+	body = s.body(t.endpoint, m.event)
+	header = append(make(wire.Header, 0, len(t.header)+512), t.header...)
+	header.Add(s.Headers.EventID, m.event.ID)
+	header.Add(s.Headers.Event, m.event.Type)
+	header.Add(s.Headers.DeliveryID, m.deliveryID)
+	header.Add(s.Headers.Attempt, strconv.Itoa(m.number))
 	if m.test {
-		header[s.Headers.Test] = []string{"true"}
+		header.Add(s.Headers.Test, "true")
 	}
-	s.sign(header, t, signature.Message{ID: m.event.ID, Timestamp: time.Now().Unix(), Body: body})
-
-	// A key with no value is not sent. It lets net/http repeat the request at
-	// once when a connection that it reused turns out to have been closed.
-	if _, custom := header["X-Idempotency-Key"]; !custom {
-		header["X-Idempotency-Key"] = nil
-	}
-	getBody := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-	request := &http.Request{Method: http.MethodPost, URL: t.url, Header: header, ContentLength: int64(len(body)), GetBody: getBody}
-	request.Body, _ = getBody()
-	return request.WithContext(ctx)
+	s.sign(&header, t, signature.Message{ID: m.event.ID, Timestamp: time.Now().Unix(), Body: body})
+	return header, body
 }
 
 func (s *Sender) body(endpoint *domain.Endpoint, event *domain.Event) []byte {
@@ -71,7 +63,7 @@ func (s *Sender) body(endpoint *domain.Endpoint, event *domain.Event) []byte {
 }
 
 // sign signs with the current secret, and with each older one that is still in its overlap.
-func (s *Sender) sign(header http.Header, t *target, message signature.Message) {
+func (s *Sender) sign(header *wire.Header, t *target, message signature.Message) {
 	var secrets, standard []string
 	now := s.Store.Now()
 	for _, secret := range t.credentials.Secrets {
@@ -83,8 +75,8 @@ func (s *Sender) sign(header http.Header, t *target, message signature.Message) 
 			standard = append(standard, message.Ed25519(ed25519.NewKeyFromSeed(secret.Seed)))
 		}
 	}
-	header[s.Headers.Signature] = []string{message.TimestampedHeader(secrets...)}
-	header[signature.IDHeader] = []string{message.ID}
-	header[signature.TimestampHeader] = []string{strconv.FormatInt(message.Timestamp, 10)}
-	header[signature.StandardHeader] = []string{strings.Join(standard, " ")}
+	header.Add(s.Headers.Signature, message.TimestampedHeader(secrets...))
+	header.Add(signature.IDHeader, message.ID)
+	header.Add(signature.TimestampHeader, strconv.FormatInt(message.Timestamp, 10))
+	header.Add(signature.StandardHeader, strings.Join(standard, " "))
 }

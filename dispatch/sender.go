@@ -2,11 +2,10 @@ package dispatch
 
 import (
 	"context"
-	"io"
-	"net/http"
 	"net/url"
 	"time"
 
+	"github.com/hooklog/hooklog/dispatch/wire"
 	"github.com/hooklog/hooklog/domain"
 	"github.com/hooklog/hooklog/store"
 )
@@ -25,34 +24,18 @@ type SenderConfig struct {
 // Sender makes requests to receivers. It is safe for concurrent use.
 type Sender struct {
 	SenderConfig
-	guards     map[string]guard             // by mode
-	transports map[string]http.RoundTripper // by mode, so that neither reuses a connection that only the other may make
+	guards  map[string]guard        // by mode
+	clients map[string]*wire.Client // by mode, so that neither reuses a connection that only the other may make
 }
 
 // NewSender makes a Sender.
 func NewSender(config SenderConfig) *Sender {
-	s := &Sender{SenderConfig: config, guards: map[string]guard{}, transports: map[string]http.RoundTripper{}}
+	s := &Sender{SenderConfig: config, guards: map[string]guard{}, clients: map[string]*wire.Client{}}
 	for _, mode := range []string{domain.Test, domain.Live} {
 		s.guards[mode] = guard{config.Addresses[mode], newResolver(config.DNSServer)}
-		s.transports[mode] = s.newTransport(mode)
+		s.clients[mode] = wire.NewClient(s.guards[mode].dial)
 	}
 	return s
-}
-
-// newTransport has no Proxy, so HTTP_PROXY in the environment is ignored, and a
-// bare transport follows no redirect.
-func (s *Sender) newTransport(mode string) *http.Transport {
-	return &http.Transport{
-		DialContext:            s.guards[mode].dialer(s.Timeout).DialContext,
-		TLSHandshakeTimeout:    s.Timeout,
-		ForceAttemptHTTP2:      true,
-		HTTP2:                  &http.HTTP2Config{SendPingTimeout: s.Timeout, PingTimeout: s.Timeout},
-		DisableCompression:     true,
-		MaxIdleConns:           4096,
-		MaxIdleConnsPerHost:    4096,
-		IdleConnTimeout:        30 * time.Second,
-		MaxResponseHeaderBytes: 64 << 10,
-	}
 }
 
 // CheckURL refuses a URL that the address guard would never let a connection reach.
@@ -66,44 +49,25 @@ func (s *Sender) SendTest(ctx context.Context, endpoint *domain.Endpoint, event 
 	if err != nil {
 		return nil, err
 	}
-	attempt, _ := s.send(ctx, t, message{event: event, deliveryID: domain.NewID(domain.DeliveryPrefix), number: 1, test: true})
+	attempt, _ := s.send(t, message{event: event, deliveryID: domain.NewID(domain.DeliveryPrefix), number: 1, test: true})
 	attempt.Trigger = domain.TriggerTest
 	return attempt, nil
 }
 
 // send makes one request. Whatever the receiver does is an outcome, not an error.
-func (s *Sender) send(ctx context.Context, t *target, m message) (attempt *domain.Attempt, retryAfter string) {
-	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
-	defer cancel()
-	began := time.Now()
+func (s *Sender) send(t *target, m message) (attempt *domain.Attempt, retryAfter string) {
 	attempt = &domain.Attempt{Scope: t.endpoint.Scope, Number: m.number, At: s.Store.Now().Time(), URL: t.endpoint.URL}
-	defer func() { attempt.Duration = time.Since(began).Truncate(time.Microsecond) }()
+	began := time.Now()
+	header, body := s.request(t, m)
+	response, err := t.client.Post(began.Add(s.Timeout), t.destination, header, body)
+	attempt.Duration = time.Since(began).Truncate(time.Microsecond)
 
-	response, err := t.transport.RoundTrip(s.request(ctx, t, m))
-	if err != nil {
-		attempt.Failure = &domain.Failure{Error: domain.Excerpt(string(t.redact([]byte(cause(err, s.Timeout)))), 500)}
-		return attempt, ""
-	}
-	attempt.ResponseStatus, attempt.ResponseBody = response.StatusCode, t.excerpt(response)
-	if !domain.Acknowledges(response.StatusCode) {
+	attempt.ResponseStatus, attempt.ResponseBody = response.Status, t.excerpt(response.Body)
+	if !domain.Acknowledges(response.Status) {
 		attempt.Failure = new(domain.Failure)
 	}
-	return attempt, response.Header.Get("Retry-After")
-}
-
-// maxResponseBytes is how much of a body is read. Up to that, reading it all
-// keeps the connection for the next request, and shows a credential whole to redact.
-const maxResponseBytes = 16 << 10
-
-// excerpt is the start of a response's body. The status has decided the
-// attempt, so a body that breaks off or outlasts the deadline only gives less.
-func (t *target) excerpt(response *http.Response) []byte {
-	defer response.Body.Close()
-	// After a 101 the body is the raw connection, which no deadline covers.
-	if response.ContentLength == 0 || response.StatusCode == http.StatusSwitchingProtocols {
-		return nil
+	if err != nil { // it may quote what the receiver sent
+		attempt.Failure.Error = domain.Readable(string(t.excerpt([]byte(cause(err, s.Timeout)))))
 	}
-	body, _ := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
-	body = t.redact(body)
-	return append([]byte(nil), body[:min(len(body), domain.ResponseExcerptBytes)]...)
+	return attempt, response.RetryAfter
 }

@@ -3,11 +3,11 @@ package dispatch
 import (
 	"bytes"
 	"context"
-	"net/http"
 	"net/url"
 	"sync"
 	"sync/atomic"
 
+	"github.com/hooklog/hooklog/dispatch/wire"
 	"github.com/hooklog/hooklog/domain"
 	"github.com/hooklog/hooklog/store"
 )
@@ -16,17 +16,19 @@ import (
 type target struct {
 	endpoint    *domain.Endpoint
 	credentials *domain.Credentials
-	url         *url.URL
-	transport   http.RoundTripper
+	client      *wire.Client
+	destination wire.Destination
+	header      wire.Header
 	hidden      [][]byte // write-only values that a receiver might echo
 }
 
 // prepare decrypts and parses what sending needs. last is the endpoint's previous target, or nil.
-func (s *Sender) prepare(ctx context.Context, endpoint *domain.Endpoint, last *target) (t *target, err error) {
-	t = &target{endpoint: endpoint, transport: s.transports[endpoint.Mode]}
-	if t.url, err = url.Parse(endpoint.URL); err != nil {
+func (s *Sender) prepare(ctx context.Context, endpoint *domain.Endpoint, last *target) (*target, error) {
+	address, err := url.Parse(endpoint.URL)
+	if err != nil {
 		return nil, err
 	}
+	t := &target{endpoint: endpoint, client: s.clients[endpoint.Mode], destination: wire.NewDestination(address)}
 	if last != nil && bytes.Equal(last.endpoint.Sealed, endpoint.Sealed) {
 		t.credentials = last.credentials
 	} else {
@@ -36,20 +38,21 @@ func (s *Sender) prepare(ctx context.Context, endpoint *domain.Endpoint, last *t
 			return nil, err
 		}
 	}
+	t.header = s.fixedHeader(t.credentials)
 	for _, value := range t.credentials.WriteOnly() {
 		t.hidden = append(t.hidden, []byte(value))
 	}
 	return t, nil
 }
 
-// redact keeps a receiver that echoes its request from putting credentials in the log.
-func (t *target) redact(response []byte) []byte {
+// excerpt is the start of a response. A receiver that echoes its request does not get credentials into the log.
+func (t *target) excerpt(response []byte) []byte {
 	for _, value := range t.hidden {
 		if bytes.Contains(response, value) {
 			response = bytes.ReplaceAll(response, value, []byte("[redacted]"))
 		}
 	}
-	return response
+	return append([]byte(nil), response[:min(len(response), domain.ResponseExcerptBytes)]...)
 }
 
 // targetCache holds a queue's target. Unlike the rest of the queue, workers use it without the dispatcher's lock.

@@ -18,11 +18,11 @@ const (
 	PublicKeyPrefix = "whpk_"
 )
 
-// The headers that Standard Webhooks defines, in canonical form.
+// The headers that Standard Webhooks defines.
 const (
-	IDHeader        = "Webhook-Id"
-	TimestampHeader = "Webhook-Timestamp"
-	StandardHeader  = "Webhook-Signature"
+	IDHeader        = "webhook-id"
+	TimestampHeader = "webhook-timestamp"
+	StandardHeader  = "webhook-signature"
 )
 
 // Message is what gets signed.
