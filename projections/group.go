@@ -76,7 +76,7 @@ func (g *group) next() []*submission {
 }
 
 func (l *Ledger) commit(members []*submission) {
-	err := l.Transact(context.Background(), func(tx *Tx) error {
+	err := l.transact(context.Background(), func(tx *Tx) error {
 		var publications []*publication
 		for _, member := range members {
 			if member.publish != nil {
@@ -86,7 +86,7 @@ func (l *Ledger) commit(members []*submission) {
 			}
 		}
 		return tx.publish(publications)
-	})
+	}, true)
 	if err != nil && len(members) > 1 && !store.IsUnavailable(err) {
 		// Something in the group is bad. Halving finds it, and lets the rest through.
 		l.commit(members[:len(members)/2])

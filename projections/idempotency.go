@@ -61,16 +61,19 @@ func (tx *Tx) loadClaims(keys []Idempotency) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	rows, _ := tx.Conn.Query(tx.ctx, `
+	rows, err := tx.query(`
 		SELECT k.* FROM unnest($1::text[], $2::text[], $3::text[]) AS wanted (org, mode, key),
 		LATERAL (SELECT org, mode, key, fingerprint, facts FROM hooklog.idempotency_keys k
 		         WHERE (k.org, k.mode, k.key) = (wanted.org, wanted.mode, wanted.key) AND expires > $4 LIMIT 1) AS k`,
 		store.Column(keys, func(k Idempotency) string { return k.Org }),
 		store.Column(keys, func(k Idempotency) string { return k.Mode }),
 		store.Column(keys, func(k Idempotency) string { return k.key }), tx.Now)
+	if err != nil {
+		return err
+	}
 	var key scopedKey
 	var found claim
-	_, err := pgx.ForEachRow(rows, []any{&key.Org, &key.Mode, &key.key, &found.fingerprint, &found.facts}, func() error {
+	_, err = pgx.ForEachRow(rows, []any{&key.Org, &key.Mode, &key.key, &found.fingerprint, &found.facts}, func() error {
 		tx.claims[key], found = new(found), claim{}
 		return nil
 	})

@@ -4,6 +4,7 @@ package projections
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,7 +20,10 @@ type Ledger struct {
 	Directory *Directory
 	Events    *EventCache
 
-	appending chan struct{} // a fair lock, so that this node has one waiter at the head lock
+	appending  chan struct{}   // a fair lock, so that this node has one waiter at the head lock
+	lastAppend domain.Position // where this node's own last append ended; guarded by appending
+	sawOthers  time.Time       // when it last found that another node had appended since; likewise
+
 	syncing   chan struct{}
 	confirmed atomic.Pointer[time.Time] // the copy in memory held all that was committed by then
 	group     group
@@ -44,6 +48,16 @@ func Open(ctx context.Context, s *store.Store) (*Ledger, error) {
 // facts that it adds along with their projections. If fill fails nothing is
 // stored. It may run twice, and must be quick: every node waits for it.
 func (l *Ledger) Transact(ctx context.Context, fill func(*Tx) error) error {
+	return l.transact(ctx, fill, false)
+}
+
+// soleWriterAfter is how long no other node must have appended for this one to count on that.
+const soleWriterAfter = 5 * time.Second
+
+// transact may be hopeful if fill only appends, and refuses nothing for what
+// the Directory says. While this node is the only writer it then prepares the
+// append before taking the lock, and saves a round trip.
+func (l *Ledger) transact(ctx context.Context, fill func(*Tx) error, hopeful bool) error {
 	select {
 	case l.appending <- struct{}{}:
 		defer func() { <-l.appending }()
@@ -55,21 +69,33 @@ func (l *Ledger) Transact(ctx context.Context, fill func(*Tx) error) error {
 	defer cancel()
 
 	var tx *Tx
-	began, known := time.Now(), l.Position()
-	err := l.Store.Append(ctx, func(a *store.Append) error {
-		if err := l.catchUp(ctx, a.Conn, known, a.Head); err != nil {
-			return err
-		}
+	prepare := func(a *store.Append) error {
 		tx = newTx(ctx, l, a)
 		if err := fill(tx); err != nil {
 			return err
 		}
 		tx.write()
 		return nil
-	})
+	}
+	began, known, err := time.Now(), l.Position(), store.ErrNeedsLock
+	if hopeful && known == l.lastAppend && began.Sub(l.sawOthers) > soleWriterAfter {
+		err = l.Store.AppendAfter(ctx, known, prepare)
+	}
+	if errors.Is(err, store.ErrNeedsLock) {
+		err = l.Store.Append(ctx, func(a *store.Append) error {
+			if a.Head != l.lastAppend && l.lastAppend != 0 {
+				l.sawOthers = began
+			}
+			if err := l.catchUp(ctx, a.Conn, known, a.Head); err != nil {
+				return err
+			}
+			return prepare(a)
+		})
+	}
 	if err != nil {
 		return err
 	}
+	l.lastAppend = tx.Last()
 	l.Events.add(tx.facts.Events)
 	l.apply(&Update{Through: tx.Last(), Events: tx.facts.Events, Steps: tx.facts.Steps, Objects: tx.objects})
 	l.confirm(began)

@@ -87,7 +87,7 @@ func (tx *Tx) fence(outcomes []Outcome) error {
 	if len(failed) == 0 {
 		return nil
 	}
-	rows, _ := tx.Conn.Query(tx.ctx, `
+	rows, err := tx.query(`
 		SELECT NOT (lease = ANY (ARRAY(SELECT id FROM hooklog.nodes)))
 		       OR (SELECT round FROM hooklog.schedule s WHERE (s.endpoint, s.event) = (a.endpoint, a.event)) IS DISTINCT FROM round
 		FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[]) WITH ORDINALITY AS a (endpoint, event, round, lease, n)
@@ -96,6 +96,9 @@ func (tx *Tx) fence(outcomes []Outcome) error {
 		store.Column(failed, func(a *domain.Attempt) domain.Position { return a.Event }),
 		store.Column(failed, func(a *domain.Attempt) domain.Position { return a.Round }),
 		store.Column(failed, func(a *domain.Attempt) int64 { return a.Failure.Lease }))
+	if err != nil {
+		return err
+	}
 	stale, err := pgx.CollectRows(rows, pgx.RowTo[bool])
 	if err != nil {
 		return fmt.Errorf("check leases and rounds: %w", err)
@@ -114,7 +117,10 @@ func (tx *Tx) unrecorded(outcomes []Outcome) ([]Outcome, error) {
 			tried = append(tried, outcome.Attempt.Position)
 		}
 	}
-	rows, _ := tx.Conn.Query(tx.ctx, store.Attempts.Select(`WHERE position = ANY($1)`), tried)
+	rows, err := tx.query(store.Attempts.Select(`WHERE position = ANY($1)`), tried)
+	if err != nil {
+		return nil, err
+	}
 	stored, err := pgx.CollectRows(rows, store.Attempts.Scan)
 	if err != nil {
 		return nil, fmt.Errorf("look for recorded attempts: %w", err)

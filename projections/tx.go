@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/hooklog/hooklog/domain"
 	"github.com/hooklog/hooklog/store"
 )
@@ -34,6 +36,14 @@ func newTx(ctx context.Context, l *Ledger, a *store.Append) *Tx {
 
 // Context bounds the transaction's queries.
 func (tx *Tx) Context() context.Context { return tx.ctx }
+
+// query reads within the transaction, or asks for it to be run again under the head lock.
+func (tx *Tx) query(sql string, args ...any) (pgx.Rows, error) {
+	if tx.Conn == nil {
+		return nil, store.ErrNeedsLock
+	}
+	return tx.Conn.Query(tx.ctx, sql, args...)
+}
 
 // Put appends an object's new state, and takes ownership of the object. A new one gets its number here.
 func (tx *Tx) Put(object domain.Object, audit domain.Audit) {

@@ -28,15 +28,18 @@ func (tx *Tx) loadSequences(drafts ...*domain.Draft) error {
 		return nil
 	}
 
-	rows, _ := tx.Conn.Query(tx.ctx, `
+	rows, err := tx.query(`
 		SELECT org, mode, coalesce((SELECT sequence FROM hooklog.events e WHERE (e.org, e.mode) = (scope.org, scope.mode)
 		                            ORDER BY position DESC LIMIT 1), 0)
 		FROM unnest($1::text[], $2::text[]) AS scope (org, mode)`,
 		store.Column(unknown, func(s domain.Scope) string { return s.Org }),
 		store.Column(unknown, func(s domain.Scope) string { return s.Mode }))
+	if err != nil {
+		return err
+	}
 	var scope domain.Scope
 	var last int64
-	_, err := pgx.ForEachRow(rows, []any{&scope.Org, &scope.Mode, &last}, func() error {
+	_, err = pgx.ForEachRow(rows, []any{&scope.Org, &scope.Mode, &last}, func() error {
 		if org := Find[*domain.Org](tx.Directory, scope.Org); org != nil {
 			last = max(last, org.Sequences[scope.Mode])
 		}

@@ -14,7 +14,7 @@ import (
 // Append is a transaction that holds the head lock. Only one is open across
 // all nodes, which is what puts positions in commit order.
 type Append struct {
-	Conn  *pgx.Conn       // for reads, which do not see what is queued in Batch
+	Conn  Querier         // for reads, which do not see what is queued in Batch
 	Batch *pgx.Batch      // goes out with the commit, in one round trip
 	Head  domain.Position // the last position before this append
 	Now   domain.Position // the clock; no position of this append is lower
@@ -63,11 +63,48 @@ func (s *Store) AppendOn(ctx context.Context, conn *pgx.Conn, fill func(*Append)
 	if err := fill(a); err != nil {
 		return err
 	}
+	return a.commit(ctx, conn)
+}
+
+// ErrNeedsLock means that AppendAfter committed nothing, and Append should be used.
+var ErrNeedsLock = errors.New("the append must be prepared under the head lock")
+
+// AppendAfter is Append in one round trip, for a node that expects to find the
+// log at head. fill runs before the lock is taken, so its Conn is nil: if it has
+// to read, it returns ErrNeedsLock.
+func (s *Store) AppendAfter(ctx context.Context, head domain.Position, fill func(*Append) error) error {
+	a := &Append{Batch: beginAppend(), Head: head, Now: max(s.Now(), head+1), store: s, last: head}
+	var now domain.Position
+	a.Batch.Queue(`SELECT hooklog.clock() FROM hooklog.expect_head($1)`, head).QueryRow(ScanInto(&now))
+	if err := fill(a); err != nil {
+		return err
+	}
+	conn, err := s.Work.Acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Release()
+	defer rollback(ctx, conn.Conn())
+
+	asked := time.Now()
+	switch err := a.commit(ctx, conn.Conn()); {
+	case err == nil:
+		s.setClock(now, asked)
+		return nil
+	case errors.Is(err, ErrCommitUnknown):
+		s.Work.Reset()
+		return err
+	default:
+		return ErrNeedsLock
+	}
+}
+
+func (a *Append) commit(ctx context.Context, conn *pgx.Conn) error {
 	if a.last > a.Head {
 		a.Batch.Queue(`INSERT INTO hooklog.heads VALUES ($1)`, a.last)
 	}
 	a.Batch.Queue(`COMMIT`)
-	err = conn.SendBatch(ctx, a.Batch).Close()
+	err := conn.SendBatch(ctx, a.Batch).Close()
 	if err != nil && conn.IsClosed() {
 		return fmt.Errorf("%w: %w", ErrCommitUnknown, err)
 	}
@@ -93,58 +130,6 @@ func (a *Append) Write(facts *domain.Facts) {
 	if facts.Len() > len(facts.Attempts) { // attempts concern only the node that made them
 		a.Batch.Queue(notify, a.store.token)
 	}
-}
-
-// stallLimit is how long a node may hold the head lock without talking to Postgres.
-const stallLimit = 3 * time.Second
-
-// An append is flushed before it is acknowledged, even where the database's default says not to.
-const prepareAppend = `SELECT ` + useIndexes + `, set_config('lock_timeout', '1s', true),
-	CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`
-
-func (s *Store) takeHead(ctx context.Context, conn *pgx.Conn) (*Append, error) {
-	for {
-		a := &Append{Conn: conn, Batch: new(pgx.Batch), store: s}
-		var now domain.Position
-		begin := new(pgx.Batch)
-		begin.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
-		begin.Queue(prepareAppend)
-		// The lock has a statement of its own: a statement's snapshot predates its wait.
-		begin.Queue(`SELECT pg_advisory_xact_lock($1, $2)`, lockClass, headLock)
-		begin.Queue(selectHead).QueryRow(ScanInto(&a.Head, &now))
-		err := conn.SendBatch(ctx, begin).Close()
-		if err == nil {
-			s.setClock(now)
-			a.Now, a.last = max(now, a.Head+1), a.Head
-			return a, nil
-		}
-		if sqlState(err) != lockNotAvailable {
-			return nil, fmt.Errorf("take the head lock: %w", err)
-		}
-		rollback(ctx, conn)
-		if err := s.evict(ctx, conn, headLock, stallLimit); err != nil {
-			return nil, err
-		}
-	}
-}
-
-// evict ends the backend that holds a lock, if it has waited that long for its
-// client. No server timeout covers a node that froze in the middle of a pipeline.
-func (s *Store) evict(ctx context.Context, q Querier, lock int, stalled time.Duration) error {
-	ended, err := q.Exec(ctx, `
-		SELECT pg_terminate_backend(pid)
-		FROM pg_locks JOIN pg_stat_activity USING (pid)
-		WHERE locktype = 'advisory' AND (classid, objid, objsubid) = ($1, $2, 2) AND mode = 'ExclusiveLock' AND granted
-		  AND datname = current_database() AND pid <> pg_backend_pid()
-		  AND wait_event_type = 'Client' AND state_change <= clock_timestamp() - $3::interval`,
-		lockClass, lock, stalled)
-	if err != nil {
-		return fmt.Errorf("end a stalled node's connection: %w", err)
-	}
-	if ended.RowsAffected() > 0 {
-		s.Log.Warn().Msg("ended the connection of a stalled node that held a lock")
-	}
-	return nil
 }
 
 // rollback ends any open transaction. If it fails, the pool drops the connection.

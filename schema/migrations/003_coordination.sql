@@ -6,6 +6,16 @@
 -- fast under an old snapshot; a single row that every append updated would not.
 CREATE TABLE hooklog.heads (position bigint PRIMARY KEY) WITH (vacuum_truncate = false);
 
+-- Fails an append that was prepared without the head lock, if another came first.
+-- +goose StatementBegin
+CREATE FUNCTION hooklog.expect_head(expected bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF coalesce((SELECT position FROM hooklog.heads ORDER BY position DESC LIMIT 1), 0) <> expected THEN
+        RAISE 'another Hooklog node appended first; this one will try again' USING ERRCODE = 'serialization_failure';
+    END IF;
+END $$;
+-- +goose StatementEnd
+
 -- A node's id is its fencing token: once its row expires it must join under a new one.
 CREATE TABLE hooklog.nodes (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
