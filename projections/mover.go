@@ -2,16 +2,20 @@ package projections
 
 import (
 	"context"
-	"slices"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/hooklog/hooklog/domain"
 	"github.com/hooklog/hooklog/store"
 )
 
-// awakePoll is the pause between looks while emits keep coming. It lets a batch
-// gather, and costs the application less than being notified would.
-const awakePoll = 5 * time.Millisecond
+// awakePause is the time between looks while emits keep coming. The busier the
+// application, the larger the batch that it lets gather, and the less of the
+// database's time the mover takes.
+func awakePause(moved int) time.Duration {
+	return time.Duration(min(2+moved, 50)) * time.Millisecond
+}
 
 // MoveIntake takes committed emits into the log until ctx ends. It is for the holder of store.IntakeLane.
 func (l *Ledger) MoveIntake(ctx context.Context) {
@@ -44,16 +48,17 @@ func (l *Ledger) moveUntilError(ctx context.Context) error {
 		}
 		gateCtx, cancel := context.WithTimeout(ctx, store.Timeout)
 		switch {
-		case intake.HasGate && moved && len(emitted) > 0: // they come faster than we move them: stop them notifying
+		case intake.More:
+		case intake.HasGate && moved > 0 && len(emitted) > 0: // they come faster than we move them: stop them notifying
 			err = intake.ReleaseGate(gateCtx)
-		case intake.HasGate, !moved && !intake.CanSleep():
+		case intake.HasGate, moved == 0 && !intake.CanSleep():
 			emitted.Wait(ctx, l.Store.PollInterval())
-		case moved:
-			store.Sleep(ctx, awakePoll)
+		case moved > 0:
+			store.Sleep(ctx, awakePause(moved))
 		default:
 			// With the gate, the loop looks once more before it sleeps: an emit may have just slipped by in silence.
 			if err = intake.TryGate(gateCtx); !intake.HasGate {
-				store.Sleep(ctx, awakePoll)
+				store.Sleep(ctx, awakePause(moved))
 			}
 		}
 		cancel()
@@ -64,33 +69,33 @@ func (l *Ledger) moveUntilError(ctx context.Context) error {
 	return nil
 }
 
-// moveNew moves all that was committed since the last look, and reports whether there was any.
-func (l *Ledger) moveNew(ctx context.Context, intake *store.Intake) (moved bool, err error) {
-	lookCtx, cancel := context.WithTimeout(ctx, store.Timeout)
-	defer cancel()
-	serials, err := intake.Look(lookCtx)
-	for ; err == nil && !serials.Empty(); moved = true {
-		serials.First, err = l.movePage(ctx, intake, serials)
+// moveNew moves all that was committed since the last look, and counts it.
+func (l *Ledger) moveNew(ctx context.Context, intake *store.Intake) (moved int, err error) {
+	pages, err := intake.Look(ctx)
+	for _, page := range pages {
+		if err := l.movePage(ctx, intake, page); err != nil {
+			return moved, err
+		}
+		moved += len(page)
 	}
 	return moved, err
 }
 
-// movePage returns the serial to go on from.
-func (l *Ledger) movePage(ctx context.Context, intake *store.Intake, serials store.Serials) (int64, error) {
+func (l *Ledger) movePage(ctx context.Context, intake *store.Intake, rows []pgtype.TID) error {
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
-	page, err := intake.Read(ctx, serials)
-	if err != nil || len(page) == 0 {
-		return serials.Last + 1, err
+	page, err := intake.Read(ctx, rows)
+	if err != nil {
+		return err
 	}
 	if err := l.Confirm(ctx); err != nil { // for the catalog
-		return 0, err
+		return err
 	}
 	var good []*store.Emitted
 	for _, row := range page {
 		if cause := row.Prepare(); cause != nil {
-			if err := intake.Reject(ctx, row.Serial, cause); err != nil {
-				return 0, err
+			if err := intake.Reject(ctx, row, cause); err != nil {
+				return err
 			}
 			continue
 		}
@@ -100,7 +105,7 @@ func (l *Ledger) movePage(ctx context.Context, intake *store.Intake, serials sto
 		}
 		good = append(good, row)
 	}
-	return page[len(page)-1].Serial + 1, l.move(ctx, intake, good)
+	return l.move(ctx, intake, good)
 }
 
 // move appends rows and deletes them from the intake, in one transaction.
@@ -109,18 +114,10 @@ func (l *Ledger) move(ctx context.Context, intake *store.Intake, rows []*store.E
 		return nil
 	}
 	err := l.Transact(ctx, func(tx *Tx) error {
-		taken, err := tx.TakeEmitted(tx.ctx, store.Column(rows, func(e *store.Emitted) int64 { return e.Serial }))
-		if err != nil {
+		if err := tx.TakeEmitted(tx.ctx, rows); err != nil {
 			return err
 		}
-		slices.Sort(taken)
-		var drafts []*domain.Draft
-		for _, row := range rows {
-			if _, ours := slices.BinarySearch(taken, row.Serial); ours {
-				drafts = append(drafts, &row.Draft)
-			}
-		}
-		p := newPublication(drafts)
+		p := newPublication(store.Column(rows, func(e *store.Emitted) *domain.Draft { return &e.Draft }))
 		p.emitted = true
 		return tx.publish([]*publication{p})
 	})
@@ -128,7 +125,7 @@ func (l *Ledger) move(ctx context.Context, intake *store.Intake, rows []*store.E
 	case !store.IsBadData(err):
 		return err
 	case len(rows) == 1:
-		return intake.Reject(ctx, rows[0].Serial, err)
+		return intake.Reject(ctx, rows[0], err)
 	}
 	if err := l.move(ctx, intake, rows[:len(rows)/2]); err != nil {
 		return err

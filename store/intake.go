@@ -2,24 +2,22 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/hooklog/hooklog/domain"
 )
 
 // Emitted is a row of the intake.
 type Emitted struct {
-	Serial int64
+	Row pgtype.TID
 	domain.Draft
 }
-
-// Serials is an inclusive range of intake rows. The zero value is empty.
-type Serials struct{ First, Last int64 }
-
-// Empty reports whether the range holds nothing.
-func (s Serials) Empty() bool { return s.Last == 0 || s.First > s.Last }
 
 // Intake is the mover's view of hooklog.intake, and its hold on the gate.
 // It is for one goroutine.
@@ -27,6 +25,7 @@ type Intake struct {
 	store    *Store
 	conn     *pgx.Conn // nil behind a pooler, where there is no gate to hold
 	HasGate  bool
+	More     bool   // the last look left rows for the next
 	snapshot string // rows that it could see have been moved; kept in memory only
 }
 
@@ -69,52 +68,73 @@ func (i *Intake) ReleaseGate(ctx context.Context) error {
 	return err
 }
 
-// Look finds the rows committed since the last look. The caller moves them all,
-// or opens a new Intake.
+// A look finds at most maxLook rows, in pages of at most maxPageRows and about maxPageBytes.
+const (
+	maxLook      = 500_000
+	maxPageRows  = 1000
+	maxPageBytes = 8 << 20
+)
+
+// backlogTimeout allows for sorting all that was emitted during a long outage.
+const backlogTimeout = 10 * time.Minute
+
+// Look finds the rows committed since the last look, in the order of their
+// emits. The caller moves them all, or opens a new Intake.
 //
 // It asks which rows the last snapshot could not see. Reading past a remembered
-// serial would lose a late commit, and a full scan would walk every dead row
-// that an old snapshot pins.
-func (i *Intake) Look(ctx context.Context) (Serials, error) {
+// id would lose a late commit, and a full scan would walk every dead row that
+// an old snapshot pins.
+func (i *Intake) Look(ctx context.Context) (pages [][]pgtype.TID, err error) {
+	timeout := Timeout
+	if i.snapshot == seesNothing {
+		timeout = backlogTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
 	var q Querier = i.store.Work
 	if i.conn != nil {
 		q = i.conn // which also proves that the gate is still held
 	}
-	var found Serials
+	const rowsWhere = `SELECT ctid, octet_length(data) AS size, created FROM hooklog.intake WHERE rejected IS NULL AND `
+	var rows []pgtype.TID
+	var sizes []int
+	var snapshot string
 	var rewound bool
 	batch := IndexedBatch()
 	batch.Queue(`
-		WITH fresh AS MATERIALIZED (
-			SELECT serial FROM hooklog.intake WHERE xid >= pg_snapshot_xmax($1::text::pg_snapshot)
-			UNION ALL
-			SELECT serial FROM hooklog.intake WHERE xid = ANY (ARRAY(SELECT pg_snapshot_xip($1::text::pg_snapshot)))
-		)
-		SELECT coalesce(min(serial), 0), coalesce(max(serial), 0), pg_current_snapshot()::text,
+		SELECT array_agg(ctid ORDER BY created, ctid), array_agg(size ORDER BY created, ctid), pg_current_snapshot()::text,
 		       pg_snapshot_xmax(pg_current_snapshot()) < pg_snapshot_xmax($1::text::pg_snapshot)
-		FROM fresh`, i.snapshot).QueryRow(ScanInto(&found.First, &found.Last, &i.snapshot, &rewound))
+		FROM (`+rowsWhere+`xid >= pg_snapshot_xmax($1::text::pg_snapshot)
+		      UNION ALL `+rowsWhere+`xid = ANY (ARRAY(SELECT pg_snapshot_xip($1::text::pg_snapshot)))
+		      ORDER BY created LIMIT $2) AS fresh`, i.snapshot, maxLook).QueryRow(ScanInto(&rows, &sizes, &snapshot, &rewound))
 	if err := q.SendBatch(ctx, batch).Close(); err != nil {
-		return found, fmt.Errorf("look at the intake: %w", err)
+		return nil, fmt.Errorf("look at the intake: %w", err)
 	}
-	if rewound { // a pooler has led us to another server
+	if i.More = rewound || len(rows) == maxLook; rewound { // a pooler has led us to another server
 		i.snapshot = seesNothing
+	} else if !i.More {
+		i.snapshot = snapshot
 	}
-	return found, nil
+	for len(rows) > 0 {
+		n := 0
+		for bytes := 0; n < min(len(rows), maxPageRows) && bytes < maxPageBytes; n++ {
+			bytes += sizes[n]
+		}
+		pages, rows, sizes = append(pages, rows[:n]), rows[n:], sizes[n:]
+	}
+	return pages, nil
 }
 
-// Read fetches the first page of a range, in the order of the emits.
-func (i *Intake) Read(ctx context.Context, serials Serials) (page []*Emitted, err error) {
+// Read fetches a page.
+func (i *Intake) Read(ctx context.Context, page []pgtype.TID) (emitted []*Emitted, err error) {
 	batch := IndexedBatch()
 	batch.Queue(`
-		SELECT serial, hooklog.time_of(created), id, org, mode, type, coalesce(version, ''), coalesce(request_id, ''),
+		SELECT ctid, hooklog.time_of(created), id, org, mode, type, coalesce(version, ''), coalesce(request_id, ''),
 		       coalesce(resource_url, ''), coalesce(idempotency_key, ''), data
-		FROM (
-			SELECT *, sum(octet_length(data)) OVER (ORDER BY serial ROWS UNBOUNDED PRECEDING) - octet_length(data) AS bytes_before
-			FROM hooklog.intake WHERE serial BETWEEN $1 AND $2 AND rejected IS NULL ORDER BY serial LIMIT 1000
-		) AS page
-		WHERE bytes_before < 8388608 ORDER BY serial`, serials.First, serials.Last).Query(func(rows pgx.Rows) (err error) {
-		page, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Emitted, error) {
+		FROM hooklog.intake WHERE ctid = ANY($1) AND rejected IS NULL`, page).Query(func(rows pgx.Rows) (err error) {
+		emitted, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Emitted, error) {
 			e := new(Emitted)
-			return e, row.Scan(&e.Serial, &e.EmittedAt, &e.ID, &e.Org, &e.Mode, &e.Type, &e.Version, &e.RequestID,
+			return e, row.Scan(&e.Row, &e.EmittedAt, &e.ID, &e.Org, &e.Mode, &e.Type, &e.Version, &e.RequestID,
 				&e.ResourceURL, &e.IdempotencyKey, &e.Data)
 		})
 		return err
@@ -122,24 +142,34 @@ func (i *Intake) Read(ctx context.Context, serials Serials) (page []*Emitted, er
 	if err := i.store.Work.SendBatch(ctx, batch).Close(); err != nil {
 		return nil, fmt.Errorf("read the intake: %w", err)
 	}
-	return page, nil
+	if len(emitted) != len(page) {
+		return nil, errIntakeChanged
+	}
+	slices.SortStableFunc(emitted, func(a, b *Emitted) int { return a.EmittedAt.Compare(b.EmittedAt) })
+	return emitted, nil
 }
 
+// errIntakeChanged follows from another mover's work, or from VACUUM FULL. A new Intake finds what is left.
+var errIntakeChanged = errors.New("rows of the intake were moved meanwhile")
+
 // Reject sets a row aside, for the operator to look at.
-func (i *Intake) Reject(ctx context.Context, serial int64, cause error) error {
-	i.store.Log.Error().Err(cause).Int64("serial", serial).Msg("a row of hooklog.intake cannot be logged, and stays there")
-	_, err := i.store.Work.Exec(ctx, `UPDATE hooklog.intake SET rejected = $2 WHERE serial = $1`, serial, domain.Readable(cause.Error()))
+func (i *Intake) Reject(ctx context.Context, row *Emitted, cause error) error {
+	i.store.Log.Error().Err(cause).Str("event", row.ID).Msg("a row of hooklog.intake cannot be logged, and stays there")
+	_, err := i.store.Work.Exec(ctx, `UPDATE hooklog.intake SET rejected = $3 WHERE ctid = $1 AND id = $2`,
+		row.Row, row.ID, domain.Readable(cause.Error()))
 	return err
 }
 
-// TakeEmitted deletes rows from the intake, and returns those that no other mover took first.
-func (a *Append) TakeEmitted(ctx context.Context, serials []int64) ([]int64, error) {
-	rows, _ := a.Conn.Query(ctx, `DELETE FROM hooklog.intake WHERE serial = ANY($1) RETURNING serial`, serials)
-	return pgx.CollectRows(rows, pgx.RowTo[int64])
-}
-
-// SetMaxEventBytes gives emit the size limit that REST has.
-func (s *Store) SetMaxEventBytes(ctx context.Context, limit int) error {
-	_, err := s.Work.Exec(ctx, `UPDATE hooklog.limits SET max_event_bytes = $1 WHERE max_event_bytes <> $1`, limit)
+// TakeEmitted deletes rows from the intake. It fails unless each is still the one that was read.
+func (a *Append) TakeEmitted(ctx context.Context, emitted []*Emitted) error {
+	rows, _ := a.Conn.Query(ctx, `DELETE FROM hooklog.intake WHERE ctid = ANY($1) RETURNING id`,
+		Column(emitted, func(e *Emitted) pgtype.TID { return e.Row }))
+	taken, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	read := Column(emitted, func(e *Emitted) string { return e.ID })
+	slices.Sort(taken)
+	slices.Sort(read)
+	if err == nil && !slices.Equal(taken, read) {
+		return errIntakeChanged
+	}
 	return err
 }

@@ -13,7 +13,7 @@ var PartitionedTables = []string{"events", "duplicates", "attempts", "steps"}
 // AddPartitions makes sure of today's partitions and tomorrow's.
 func (s *Store) AddPartitions(ctx context.Context) error {
 	batch := new(pgx.Batch)
-	batch.Queue(`SELECT pg_advisory_xact_lock($1, 0)`, lockClass) // the migrations' lock: one node at a time
+	batch.Queue(`SELECT pg_advisory_xact_lock($1, $2)`, lockClass, schemaLock)
 	for _, table := range PartitionedTables {
 		for _, days := range []int{0, 1} {
 			batch.Queue(`CALL hooklog.add_partition($1, hooklog.clock() + $2::integer * 86400000000)`, table, days)

@@ -18,10 +18,11 @@ import (
 	"github.com/hooklog/hooklog/domain"
 )
 
-// Hooklog's advisory locks share one class, "hook" in ASCII. The migrations
-// take lock 0, and spell out the gate's number too.
+// Hooklog's advisory locks share one class, "hook" in ASCII. Package schema
+// spells out the numbers of two of them.
 const (
 	lockClass       = 1752132715
+	schemaLock      = 0
 	headLock        = 1
 	gateLock        = 2
 	maintenanceLock = 3

@@ -43,7 +43,7 @@ type settings struct {
 
 const (
 	shortestRootKey = 24
-	minEventLimit   = 1 << 10 // hooklog.emit does not look up the limit for less
+	minEventLimit   = 1 << 10
 	maxEventLimit   = 16 << 20
 )
 

@@ -4,7 +4,7 @@
 
 -- The clock of every position and schedule, in microseconds since 1970.
 CREATE FUNCTION hooklog.clock() RETURNS bigint LANGUAGE sql VOLATILE
-RETURN (extract(epoch FROM clock_timestamp()) * 1000000)::bigint;
+RETURN (date_part('epoch', clock_timestamp()) * 1000000)::bigint;
 
 CREATE FUNCTION hooklog.time_of(p bigint) RETURNS timestamptz LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN ('epoch'::timestamp + p * interval '1 microsecond') AT TIME ZONE 'UTC';

@@ -3,10 +3,10 @@
 -- +goose Up
 
 -- Committed emits wait here until a node moves them into the log. Primary data.
+-- It has no primary key, whose upkeep every application transaction would pay for.
 CREATE TABLE hooklog.intake (
-    serial          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     xid             xid8 NOT NULL DEFAULT pg_current_xact_id(),
-    created         bigint NOT NULL,
+    created         bigint NOT NULL DEFAULT hooklog.clock(),
     id              text NOT NULL,
     org             text NOT NULL,
     mode            text NOT NULL,
@@ -20,25 +20,23 @@ CREATE TABLE hooklog.intake (
 ) WITH (vacuum_truncate = false, toast_tuple_target = 8160);
 
 CREATE INDEX ON hooklog.intake (xid);
-ALTER TABLE hooklog.intake ALTER data SET STORAGE EXTERNAL;
+-- Without a replica identity, a publication FOR ALL TABLES would make Postgres refuse the mover's deletes.
+ALTER TABLE hooklog.intake ALTER data SET STORAGE EXTERNAL, REPLICA IDENTITY FULL;
 
--- `hooklog serve` keeps this in step with HOOKLOG_MAX_EVENT_BYTES.
-CREATE TABLE hooklog.limits (max_event_bytes integer NOT NULL);
-INSERT INTO hooklog.limits VALUES (1048576);
+-- `hooklog serve` redefines this to follow HOOKLOG_MAX_EVENT_BYTES. Unlike a table, it costs emit no query.
+CREATE FUNCTION hooklog.max_event_bytes() RETURNS integer LANGUAGE sql IMMUTABLE RETURN 1048576;
 
--- The low digits of n in the alphabet of ids.
--- +goose StatementBegin
-CREATE FUNCTION hooklog.base32(n bigint, digits integer) RETURNS text
-LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
-DECLARE
-    spelled text := '';
-BEGIN
-    FOR digit IN 0 .. digits - 1 LOOP
-        spelled := chr(get_byte('0123456789abcdefghjkmnpqrstvwxyz', (n >> 5 * digit & 31)::integer)) || spelled;
-    END LOOP;
-    RETURN spelled;
-END $$;
--- +goose StatementEnd
+CREATE FUNCTION hooklog.is_off(setting text) RETURNS boolean LANGUAGE sql STABLE
+RETURN lower(current_setting(setting, true)) IN ('off', 'false', 'no', '0') IS TRUE;
+
+-- Hex digits are all in the alphabet of ids: the time in microseconds, then 48 random
+-- bits. They need only be unique, and gen_random_uuid would double the cost of emit.
+CREATE FUNCTION hooklog.new_event_id() RETURNS text LANGUAGE sql VOLATILE
+RETURN concat('evt_0', to_hex(hooklog.clock()), lpad(to_hex((random() * 281474976710655)::bigint), 12, '0'));
+
+-- An upper bound on how deeply JSON nests.
+CREATE FUNCTION hooklog.json_brackets(data text) RETURNS integer LANGUAGE sql IMMUTABLE
+RETURN octet_length(data) - octet_length(replace(replace(data COLLATE "C", '{', ''), '[', ''));
 
 -- How deeply valid JSON nests: its brackets are counted once its strings are gone.
 CREATE FUNCTION hooklog.json_depth(data text) RETURNS bigint LANGUAGE sql IMMUTABLE STRICT
@@ -50,18 +48,13 @@ RETURN (
     ) AS depths
 );
 
+-- Raises an error that names the first argument that REST would refuse too.
 -- +goose StatementBegin
-CREATE FUNCTION hooklog.emit(
-    org text, mode text, type text, data text,
-    idempotency_key text DEFAULT NULL, request_id text DEFAULT NULL, version text DEFAULT NULL, resource_url text DEFAULT NULL
-) RETURNS text LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION hooklog.check_emit(
+    org text, mode text, type text, data text, idempotency_key text, request_id text, version text, resource_url text
+) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    bytes   constant bytea := convert_to(data, 'UTF8');
-    created constant bigint := hooklog.clock();
-    id      text := gen_random_uuid();
-    problem text;
-BEGIN
-    problem := CASE
+    problem text := CASE
         WHEN (org COLLATE "C" ~ '^[A-Za-z0-9_.:-]+$' AND octet_length(org) <= 128) IS NOT TRUE
             THEN 'org must be 1 to 128 characters of A-Z a-z 0-9 _ . : -'
         WHEN org = '_operator'
@@ -73,46 +66,69 @@ BEGIN
         WHEN type IN ('webhook_endpoint.disabled', 'webhook_endpoint.enabled', 'webhook_endpoint.circuit_opened',
                       'webhook_endpoint.circuit_closed', 'webhook_delivery.failed', 'webhook_replay.completed')
             THEN 'type is reserved for Hooklog''s own events'
-        WHEN bytes IS NULL THEN 'data must be a JSON object, not NULL'
+        WHEN octet_length(convert_to(idempotency_key, 'UTF8')) > 255 THEN 'idempotency_key must be at most 255 bytes'
+        WHEN octet_length(convert_to(request_id, 'UTF8')) > 255 THEN 'request_id must be at most 255 bytes'
+        WHEN octet_length(convert_to(version, 'UTF8')) > 255 THEN 'version must be at most 255 bytes'
+        WHEN octet_length(convert_to(resource_url, 'UTF8')) > 4096 THEN 'resource_url must be at most 4096 bytes'
+        WHEN data IS NULL THEN 'data must be a JSON object, not NULL'
+        WHEN octet_length(convert_to(data, 'UTF8')) > hooklog.max_event_bytes()
+            THEN format('data is %s bytes: the limit is %s (HOOKLOG_MAX_EVENT_BYTES)',
+                        octet_length(convert_to(data, 'UTF8')), hooklog.max_event_bytes())
     END;
-    -- Postgres sets up each expression anew in every transaction, so the rarer checks stand apart.
-    IF num_nonnulls(idempotency_key, request_id, version, resource_url) > 0 THEN
+BEGIN
+    BEGIN
         problem := coalesce(problem, CASE
-            WHEN octet_length(convert_to(idempotency_key, 'UTF8')) > 255 THEN 'idempotency_key must be at most 255 bytes'
-            WHEN octet_length(convert_to(request_id, 'UTF8')) > 255 THEN 'request_id must be at most 255 bytes'
-            WHEN octet_length(convert_to(version, 'UTF8')) > 255 THEN 'version must be at most 255 bytes'
-            WHEN octet_length(convert_to(resource_url, 'UTF8')) > 4096 THEN 'resource_url must be at most 4096 bytes'
+            WHEN json_typeof(data::json) <> 'object' THEN 'data must be a JSON object, such as {"id":"in_1"}'
+            WHEN hooklog.json_brackets(data) <= 256 THEN NULL
+            WHEN hooklog.json_depth(data) > 256 THEN 'data is nested more than 256 levels deep'
         END);
-    END IF;
-    IF problem IS NULL AND octet_length(bytes) > 1024 THEN -- the lowest limit there can be
-        SELECT format('data is %s bytes: the limit is %s (HOOKLOG_MAX_EVENT_BYTES)', octet_length(bytes), max_event_bytes)
-        INTO problem FROM hooklog.limits WHERE octet_length(bytes) > max_event_bytes;
-    END IF;
-    IF problem IS NULL THEN
-        BEGIN
-            IF json_typeof(data::json) <> 'object' THEN
-                problem := 'data must be a JSON object, such as {"id":"in_1"}';
-            ELSIF octet_length(data) - octet_length(replace(replace(data, '{', ''), '[', '')) > 256 THEN
-                problem := CASE WHEN hooklog.json_depth(data) > 256 THEN 'data is nested more than 256 levels deep' END;
-            END IF;
-        EXCEPTION
-            WHEN data_exception THEN
-                GET STACKED DIAGNOSTICS problem = PG_EXCEPTION_DETAIL;
-                problem := 'data is not valid JSON: ' || problem;
-            WHEN statement_too_complex THEN
-                problem := 'data is nested more than 256 levels deep';
-        END;
-    END IF;
+    EXCEPTION
+        WHEN data_exception THEN
+            GET STACKED DIAGNOSTICS problem = PG_EXCEPTION_DETAIL;
+            problem := 'data is not valid JSON: ' || problem;
+        WHEN statement_too_complex THEN
+            problem := 'data is nested more than 256 levels deep';
+    END;
     IF problem IS NOT NULL THEN
         RAISE 'hooklog.emit: %', problem USING ERRCODE = 'invalid_parameter_value';
     END IF;
+END $$;
+-- +goose StatementEnd
 
-    -- A UUIDv7 in base 32: the time, the version, and hex digits of a random UUID, its variant among them.
-    id := concat('evt_', hooklog.base32(created / 1000, 10), 'e', substr(id, 1, 2), substr(id, 20, 1), substr(id, 25));
-    IF coalesce(lower(current_setting('hooklog.enabled', true)), '') NOT IN ('off', 'false', 'no', '0') THEN
-        INSERT INTO hooklog.intake (created, id, org, mode, type, version, request_id, resource_url, idempotency_key, data)
-        VALUES (created, id, org, mode, type, version, request_id, resource_url, idempotency_key, bytes);
+-- True for the usual call, and never for one that check_emit would refuse; it may
+-- raise on bad JSON. Postgres sets up each expression anew in every transaction,
+-- so this one small expression is much cheaper than all of the checks.
+-- No character takes more than four bytes in UTF-8.
+CREATE FUNCTION hooklog.is_plain_emit(org text, mode text, type text, data text, options text) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN (org || ' ' || mode || ' ' || type) COLLATE "C" ~ '^[A-Za-z0-9][A-Za-z0-9_.:-]* (?:test|live) [A-Za-z0-9_-]+(?:[.][A-Za-z0-9_-]+)*$'
+   AND octet_length(org || type) <= 128 AND NOT starts_with(type COLLATE "C", 'webhook_') AND octet_length(options) <= 255 / 4
+   AND octet_length(data) <= hooklog.max_event_bytes() / 4 AND hooklog.json_brackets(data) <= 256
+   AND json_typeof(data::json) = 'object';
+
+-- It runs as Hooklog's owner without pinning search_path, which would cost a tenth of
+-- the call. So every name in it must have its schema, and it may use no operator.
+-- +goose StatementBegin
+CREATE FUNCTION hooklog.emit(
+    org text, mode text, type text, data text,
+    idempotency_key text DEFAULT NULL, request_id text DEFAULT NULL, version text DEFAULT NULL, resource_url text DEFAULT NULL
+) RETURNS text LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    id pg_catalog.text;
+BEGIN
+    BEGIN
+        id := CASE WHEN hooklog.is_plain_emit(org, mode, type, data, pg_catalog.concat(idempotency_key, request_id, version, resource_url))
+                   THEN hooklog.new_event_id() END;
+    EXCEPTION WHEN data_exception THEN
+        NULL; -- check_emit says what is wrong
+    END;
+    IF id IS NULL THEN
+        PERFORM hooklog.check_emit(org, mode, type, data, idempotency_key, request_id, version, resource_url);
+        id := hooklog.new_event_id();
     END IF;
+    INSERT INTO hooklog.intake (id, org, mode, type, version, request_id, resource_url, idempotency_key, data)
+    SELECT id, org, mode, type, version, request_id, resource_url, idempotency_key, pg_catalog.convert_to(data, 'UTF8')
+    WHERE NOT hooklog.is_off('hooklog.enabled');
     RETURN id;
 END $$;
 -- +goose StatementEnd
@@ -160,7 +176,7 @@ END $do$;
 CREATE FUNCTION hooklog.wake_mover() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     IF NOT pg_catalog.pg_try_advisory_xact_lock_shared(1752132715, 2) THEN
-        IF coalesce(lower(current_setting('hooklog.notify', true)), '') NOT IN ('off', 'false', 'no', '0') THEN
+        IF NOT hooklog.is_off('hooklog.notify') THEN
             NOTIFY hooklog, 'intake';
         END IF;
     END IF;
