@@ -33,6 +33,7 @@ linters:
           files: ["${config-path}/sdk/**"]
           allow:
             - github.com/hooklog/hooklog/sdk
+            - github.com/hooklog/hooklog/domain/signature
           deny:
             - pkg: github.com/hooklog/hooklog/
               desc: users import the SDK, so it must not pull in the server
@@ -41,10 +42,9 @@ linters:
           files: ["${config-path}/domain/**"]
           allow:
             - github.com/hooklog/hooklog/domain
-            - github.com/hooklog/hooklog/sdk/go
           deny:
             - pkg: github.com/hooklog/hooklog/
-              desc: domain may import only the SDK
+              desc: domain imports nothing of ours
         schema:
           list-mode: lax
           files: ["${config-path}/schema/**"]

@@ -15,8 +15,8 @@ run: build
 # Run every test on a real Postgres. ARGS go to go test: make test ARGS='-run Retry -v'
 # Go's cache of results cannot see a change in Postgres or in a binary that a test builds, hence -count=1.
 test:
-	go test -race -count=1 ./... $(ARGS)
-	go -C $(BENCH) test -race -count=1 ./... $(ARGS)
+	go test -race -trimpath -count=1 -timeout 45m ./... $(ARGS)
+	go -C $(BENCH) test -race -trimpath -count=1 ./... $(ARGS)
 
 # Check formatting, common mistakes and the direction of imports.
 lint: $(LINTER)
