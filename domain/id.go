@@ -17,6 +17,7 @@ const (
 	ReplayPrefix   = "rpl"
 	NoticePrefix   = "ntc"
 	AuditPrefix    = "aud"
+	CursorPrefix   = "cur"
 	RequestPrefix  = "req"
 )
 
@@ -45,6 +46,21 @@ func AuditID(change Position) string { return spellID(AuditPrefix, change, 0) }
 func ParseAuditID(id string) (Position, bool) {
 	change, rest, ok := readID(AuditPrefix, id)
 	return change, ok && rest == 0
+}
+
+// CursorID names a place in the log, for a stream to resume from.
+func CursorID(after Position) string { return spellID(CursorPrefix, after, 0) }
+
+// ParseCursorID is the inverse of CursorID.
+func ParseCursorID(id string) (Position, bool) {
+	after, rest, ok := readID(CursorPrefix, id)
+	return after, ok && rest == 0
+}
+
+// IsID reports whether text has the form of an id with the prefix.
+func IsID(prefix, text string) bool {
+	id, err := typeid.FromString(text)
+	return err == nil && id.Prefix() == prefix
 }
 
 // spellID gives each position 13 whole characters, so that hooklog.base32 can

@@ -16,6 +16,7 @@ const (
 	MaxEndpointsPerScope = 1000
 	MaxSecrets           = 10 // that sign at once
 	MaxAdminEmails       = 100
+	MaxStreamsPerKey     = 1000 // of one org, on one node
 	MaxPageSize          = 1000
 	ResponseExcerptBytes = 1024
 )

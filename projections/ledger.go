@@ -26,6 +26,7 @@ type Ledger struct {
 
 	syncing   chan struct{}
 	confirmed atomic.Pointer[time.Time] // the copy in memory held all that was committed by then
+	tails     tails
 	group     group
 
 	mu          sync.Mutex // orders updates
@@ -40,6 +41,8 @@ func Open(ctx context.Context, s *store.Store) (*Ledger, error) {
 		Store: s, Directory: new(Directory), Events: newEventCache(s),
 		appending: make(chan struct{}, 1), syncing: make(chan struct{}, 1),
 	}
+	l.tails.byScope = map[domain.Scope]map[*Tail]bool{}
+	l.Subscribe(l.tails.notice)
 	l.confirmed.Store(new(time.Now()))
 	return l, l.reload(ctx, s.Work)
 }

@@ -40,6 +40,7 @@ func New(stopping context.Context, s *service.Service, log zerolog.Logger) *API 
 	}
 	// The router tries routes in order, so the busiest come first.
 	a.publishRoutes()
+	a.streamRoute() // ahead of /v1/events/{id}
 	a.eventRoutes()
 	a.endpointRoutes()
 	a.deliveryRoutes()

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humamux"
@@ -72,8 +73,9 @@ const maxBodyBytes = 1 << 20
 
 // call is one request's state, which huma carries to the handler in the context.
 type call struct {
-	caller service.Caller
-	w      http.ResponseWriter
+	caller  service.Caller
+	w       http.ResponseWriter
+	release func() // gives back the body's share of the budget early
 }
 
 type callKey struct{}
@@ -113,6 +115,7 @@ func register[In, Out any](a *API, r route, handler func(context.Context, servic
 			return
 		}
 		body, release, err := a.managing.readBody(w, request, maxBodyBytes)
+		release = sync.OnceFunc(release)
 		defer release()
 		if err == nil {
 			err = normalize(request, body)
@@ -121,7 +124,7 @@ func register[In, Out any](a *API, r route, handler func(context.Context, servic
 			a.refuse(w, err)
 			return
 		}
-		next(huma.WithValue(ctx, callKey{}, call{caller, w}))
+		next(huma.WithValue(ctx, callKey{}, call{caller, w, release}))
 	}}
 	huma.Register(a.huma, operation, func(ctx context.Context, in *In) (*Out, error) {
 		c := ctx.Value(callKey{}).(call)

@@ -23,6 +23,8 @@ type Service struct {
 	MaxEventBytes int
 	Dispatches    bool // this node has the dispatch role
 
+	streams openStreams
+
 	testsMu sync.Mutex
 	tests   map[string]int // test events under way, by org
 }
