@@ -34,6 +34,7 @@ func (tx *Tx) DeleteOrg(org domain.Org, actor string) []*domain.Endpoint {
 	tx.Put(&org, audit)
 	tx.DestroyDataKey(&org)
 	tx.Batch.Queue(`DELETE FROM hooklog.idempotency_keys WHERE org = $1 AND key LIKE 'change:%'`, org.ID)
+	tx.Batch.Queue(`DELETE FROM hooklog.logins WHERE org = $1`, org.ID)
 	return endpoints
 }
 

@@ -24,6 +24,9 @@ func (s *Store) tidy(ctx context.Context) error {
 	if _, err := s.Work.Exec(ctx, `DELETE FROM hooklog.heads WHERE position < (SELECT max(position) FROM hooklog.heads)`); err != nil {
 		return fmt.Errorf("clear old heads: %w", err)
 	}
+	if _, err := s.Work.Exec(ctx, `DELETE FROM hooklog.logins WHERE expires < $1`, s.Now()); err != nil {
+		return fmt.Errorf("clear expired logins: %w", err)
+	}
 	for {
 		// In pages, since an append that reuses one of these keys waits for its row.
 		cleared, err := s.Work.Exec(ctx, `

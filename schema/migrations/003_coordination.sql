@@ -48,3 +48,16 @@ CREATE TABLE hooklog.data_keys (
     wrapped_by text NOT NULL,                -- the wrapping key's fingerprint
     wrapped    bytea NOT NULL
 );
+
+-- Browsers that are signed in to the dashboard or a portal, and the one-time links that lead there.
+CREATE TABLE hooklog.logins (
+    hash       bytea PRIMARY KEY,            -- of the token
+    expires    bigint NOT NULL,
+    link       boolean NOT NULL,
+    org        text COLLATE "C" NOT NULL,    -- '' for the operator
+    mode       text COLLATE "C" NOT NULL,
+    role       text NOT NULL,
+    actor      text NOT NULL,
+    key_id     text NOT NULL,                -- the issued key that it stands on, or
+    root_proof bytea                         -- the root key that it does
+);

@@ -47,6 +47,7 @@ func New(stopping context.Context, s *service.Service, log zerolog.Logger) *API 
 	a.replayRoutes()
 	a.catalogRoutes()
 	a.accountRoutes()
+	a.portalRoutes()
 	a.healthRoutes()
 	a.openAPIRoute()
 	router.NotFoundHandler = http.HandlerFunc(a.noRoute)

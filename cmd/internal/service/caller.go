@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ type Caller struct {
 	KeyID        string // empty for the root key
 	Actor        string // as the audit trail names it
 	RequestID    string
+
+	rootKey [sha256.Size]byte // which one, hashed: a login ends when it is rotated out
 }
 
 // RootCaller is the operator, spanning every org and mode.
@@ -24,8 +27,10 @@ func RootCaller() Caller { return Caller{Role: domain.Root, Actor: string(domain
 
 // Authenticate finds whose token this is.
 func (s *Service) Authenticate(ctx context.Context, token string) (Caller, error) {
-	if slices.Contains(s.RootKeys, domain.HashToken(token)) { // comparing hashes tells a timer nothing of the key
-		return RootCaller(), nil
+	if hash := domain.HashToken(token); slices.Contains(s.RootKeys, hash) { // comparing hashes tells a timer nothing of the key
+		root := RootCaller()
+		root.rootKey = hash
+		return root, nil
 	}
 	if err := s.Ledger.Confirm(ctx); err != nil {
 		return Caller{}, err
