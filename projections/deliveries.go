@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -35,13 +34,6 @@ func (d *Delivery) ApplyCutOff(endpoint *domain.Endpoint) {
 	if d.Pending && d.Round < endpoint.CutOff {
 		d.Pending, d.Failed, d.Reason = false, true, endpoint.CutOffReason()
 	}
-}
-
-// DeliveryFilter selects deliveries. Its zero fields select all.
-type DeliveryFilter struct {
-	EventFilter
-	Endpoint, Event domain.Position
-	Status          string
 }
 
 // selectDeliveries describes the pairs that a subquery lists, in one snapshot with it.
@@ -104,76 +96,4 @@ func ReadAttempts(ctx context.Context, q store.Querier, delivery *Delivery) ([]*
 	attempts = attempts[:min(len(attempts), delivery.Attempts)]
 	slices.SortStableFunc(attempts, func(a, b *domain.Attempt) int { return a.At.Compare(b.At) }) // a frozen node records late
 	return attempts, err
-}
-
-// ListDeliveries returns a page of deliveries beyond a pair, or from the start
-// if that is zero. It takes a page from each status's own table and merges
-// them, so a rare status costs no more than a common one.
-func (l *Ledger) ListDeliveries(ctx context.Context, filter DeliveryFilter, beyond domain.Pair, page Page) ([]*Delivery, bool, error) {
-	c := newConditions(page)
-	c.within(filter.Scope)
-	c.createdBetween("event", filter.Since, filter.Until)
-	if filter.Event != 0 {
-		c.add("event = @event", "event", filter.Event)
-	}
-	if beyond != (domain.Pair{}) {
-		c.args["beyond_endpoint"] = beyond.Endpoint
-		c.add(fmt.Sprintf("event %[1]s= @beyond AND (event, endpoint) %[1]s (@beyond, @beyond_endpoint)", page.beyond()), "beyond", beyond.Event)
-	}
-	ofEvents := c.nested()
-	filter.apply(ofEvents)
-	c.terms = append(c.terms, fmt.Sprintf("event IN (SELECT position FROM hooklog.events WHERE %s)", ofEvents))
-
-	endpoints := l.endpointsInView(filter)
-	c.args["endpoints"] = endpoints
-	order := fmt.Sprintf("ORDER BY event %[1]s, endpoint %[1]s LIMIT @limit", page.direction())
-	var sources []string
-	for _, source := range deliverySources {
-		if filter.Status != "" && filter.Status != source.status {
-			continue
-		}
-		rows := fmt.Sprintf("SELECT DISTINCT event, endpoint FROM %s AS pair WHERE %s AND %s", source.table, source.condition, c)
-		eachOf := func(endpoints string) string {
-			return fmt.Sprintf("(SELECT page.* FROM (%s) AS one, LATERAL (%s AND endpoint = one.endpoint %s) AS page)", endpoints, rows, order)
-		}
-		switch {
-		case endpoints != nil:
-			sources = append(sources, eachOf("SELECT unnest(@endpoints::bigint[]) AS endpoint"))
-		case source.status == domain.Pending: // the schedule is indexed by endpoint only
-			sources = append(sources, eachOf(owingEndpoints))
-		default:
-			sources = append(sources, "("+rows+" "+order+")")
-		}
-	}
-	pairs := "SELECT * FROM (" + strings.Join(sources, " UNION ") + ") AS merged " + order
-	rows, _ := l.Store.Reads.Query(ctx, selectDeliveries(pairs, page.direction()), c.args)
-	deliveries, err := pgx.CollectRows(rows, scanDelivery)
-	return cut(page, deliveries, err)
-}
-
-var deliverySources = []struct{ status, table, condition string }{
-	{domain.Pending, "hooklog.schedule", "true"},
-	{domain.Failed, "hooklog.dead_letters", "true"},
-	{domain.Succeeded, "hooklog.attempts", `failure IS NULL
-		AND (SELECT 1 FROM hooklog.schedule s WHERE (s.endpoint, s.event) = (pair.endpoint, pair.event)) IS NULL
-		AND (SELECT 1 FROM hooklog.dead_letters d WHERE (d.endpoint, d.event) = (pair.endpoint, pair.event)) IS NULL`},
-}
-
-// endpointsInView is nil if the filter spans orgs, which have too many to list.
-func (l *Ledger) endpointsInView(filter DeliveryFilter) []domain.Position {
-	if filter.Endpoint != 0 {
-		return []domain.Position{filter.Endpoint}
-	}
-	if filter.Org == "" {
-		return nil
-	}
-	numbers := []domain.Position{}
-	for _, mode := range []string{domain.Test, domain.Live} {
-		if scope := (domain.Scope{Org: filter.Org, Mode: mode}); filter.Covers(scope) {
-			for _, endpoint := range l.Directory.Endpoints(scope) {
-				numbers = append(numbers, endpoint.Number)
-			}
-		}
-	}
-	return numbers
 }

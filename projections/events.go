@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,15 +23,9 @@ type EventFilter struct {
 	Before       domain.Position
 }
 
+// apply adds all but the scope and the types.
 func (f EventFilter) apply(c *conditions) {
-	c.within(f.Scope)
-	c.createdBetween("position", f.Since, f.Until)
-	if !f.Since.IsZero() {
-		c.add("created_at >= @since", "since", f.Since)
-	}
-	if !f.Until.IsZero() {
-		c.add("created_at < @until", "until", f.Until)
-	}
+	c.createdBetween("position", "created_at", f.Since, f.Until)
 	if f.Before != 0 {
 		c.add("position < @before", "before", f.Before)
 	}
@@ -42,9 +35,6 @@ func (f EventFilter) apply(c *conditions) {
 	}
 	if f.ResourceID != "" {
 		c.add("resource_id = @resource AND resource_id <> ''", "resource", f.ResourceID)
-	}
-	if len(f.Types) > 0 && !slices.Contains(f.Types, "*") {
-		c.add("type LIKE ANY (@types)", "types", store.Column(f.Types, strings.NewReplacer("_", `\_`, "*", "%").Replace))
 	}
 }
 
@@ -79,7 +69,27 @@ func ListEventHeaders(ctx context.Context, q store.Querier, filter EventFilter, 
 	if beyond != 0 {
 		c.add("position "+page.beyond()+" @beyond", "beyond", beyond)
 	}
-	rows, _ := q.Query(ctx, store.EventHeaders.Select(fmt.Sprintf(`WHERE %s ORDER BY position %s LIMIT @limit`, c, page.direction())), c.args)
+	runs, merge, err := filter.runs(ctx, q)
+	if err != nil {
+		return nil, false, err
+	}
+	firstPage := "ORDER BY position " + page.direction() + " LIMIT @limit"
+	var sql string
+	if merge {
+		c.args["orgs"] = store.Column(runs, func(r run) string { return r.Org })
+		c.args["modes"] = store.Column(runs, func(r run) string { return r.Mode })
+		c.args["types"] = store.Column(runs, func(r run) string { return r.eventType })
+		sql = fmt.Sprintf(`SELECT page.* FROM unnest(@orgs::text[], @modes::text[], @types::text[]) AS run (org, mode, type), LATERAL (%s) AS page %s`,
+			store.EventHeaders.Select(fmt.Sprintf(`WHERE %s AND org = run.org AND mode = run.mode%s %s`, c, sameType(filter.byType(), "run"), firstPage)),
+			firstPage)
+	} else {
+		c.within(filter.Scope)
+		if filter.byType() {
+			c.add("type LIKE ANY (@types)", "types", store.Column(filter.Types, strings.NewReplacer("_", `\_`, "*", "%").Replace))
+		}
+		sql = store.EventHeaders.Select(fmt.Sprintf(`WHERE %s %s`, c, firstPage))
+	}
+	rows, _ := q.Query(ctx, sql, c.args)
 	events, err := pgx.CollectRows(rows, store.EventHeaders.Scan)
 	return cut(page, events, err)
 }

@@ -66,7 +66,7 @@ func (f fold) changes(changes []*domain.Change) {
 }
 
 // lateAfter is how far an event's position may trail its created_at without a row in late_events.
-const lateAfter = time.Minute
+const lateAfter = time.Second
 
 func (f fold) events(events []*domain.Event) {
 	var endpoints, positions []int64
@@ -79,7 +79,7 @@ func (f fold) events(events []*domain.Event) {
 			sizes, orgs, modes = append(sizes, event.Size), append(orgs, event.Org), append(modes, event.Mode)
 		}
 		if event.Position.Sub(domain.PositionAt(event.CreatedAt)) >= lateAfter {
-			late[event.CreatedAt.UTC().Truncate(time.Hour)] = event.Position
+			late[event.CreatedAt.UTC().Truncate(time.Minute)] = event.Position
 		}
 	}
 	if len(endpoints) > 0 {
@@ -90,8 +90,8 @@ func (f fold) events(events []*domain.Event) {
 			     AS owed (endpoint, event, size, org, mode)`,
 			endpoints, positions, sizes, orgs, modes)
 	}
-	for hour, position := range late {
-		f.queue(`INSERT INTO hooklog.late_events VALUES ($1, $2) ON CONFLICT (hour) DO UPDATE SET position = excluded.position`,
-			domain.PositionAt(hour), position)
+	for minute, position := range late {
+		f.queue(`INSERT INTO hooklog.late_events VALUES ($1, $2) ON CONFLICT (minute) DO UPDATE SET position = excluded.position`,
+			domain.PositionAt(minute), position)
 	}
 }

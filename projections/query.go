@@ -63,19 +63,19 @@ func (c *conditions) within(scope domain.Scope) {
 	c.equal("mode", scope.Mode)
 }
 
-// createdBetween bounds a column of event positions to those that a range of created_at can have.
-func (c *conditions) createdBetween(position string, since, until time.Time) {
+// createdBetween requires a range of created_at, and bounds the event's position
+// to those that the range can have, since that is what is indexed.
+func (c *conditions) createdBetween(position, createdAt string, since, until time.Time) {
 	if !since.IsZero() {
 		c.add(position+" >= @first", "first", domain.PositionAt(since))
+		c.add(createdAt+" >= @since", "since", since)
 	}
 	if !until.IsZero() {
-		c.add(position+" <= greatest(@last::bigint, (SELECT max(l.position) FROM hooklog.late_events l WHERE hour < @last))",
+		c.add(position+" <= greatest(@last::bigint, (SELECT max(l.position) FROM hooklog.late_events l WHERE minute < @last))",
 			"last", domain.PositionAt(until).Add(lateAfter))
+		c.add(createdAt+" < @until", "until", until)
 	}
 }
-
-// nested starts the conditions of a subquery, with the same args.
-func (c *conditions) nested() *conditions { return &conditions{args: c.args} }
 
 func (c *conditions) String() string {
 	if len(c.terms) == 0 {

@@ -26,9 +26,9 @@ CREATE TABLE hooklog.events (
 ) PARTITION BY RANGE (position);
 
 CREATE INDEX ON hooklog.events (id);
-CREATE INDEX ON hooklog.events (org, mode, position);
-CREATE INDEX ON hooklog.events (org, mode, type, position);
-CREATE INDEX ON hooklog.events (request_id) WHERE request_id <> '';
+CREATE INDEX ON hooklog.events (mode, org, position);
+CREATE INDEX ON hooklog.events (type, mode, org, position);
+CREATE INDEX ON hooklog.events (request_id, position) WHERE request_id <> '';
 CREATE INDEX ON hooklog.events (resource_id, position) WHERE resource_id <> '';
 
 -- The default compression, pglz, would cost more than the rest of an append.

@@ -74,9 +74,9 @@ CREATE TABLE hooklog.replay_tallies (
     mode      text COLLATE "C" NOT NULL
 );
 
--- For each hour of created_at, the last event that reached the log a minute or
+-- For each minute of created_at, the last event that reached the log a second or
 -- more after it was emitted. It turns a time filter into a range of positions.
 CREATE TABLE hooklog.late_events (
-    hour     bigint PRIMARY KEY,
+    minute   bigint PRIMARY KEY,
     position bigint NOT NULL
 );
