@@ -1,8 +1,9 @@
 # The benchmark and the linter are modules of their own, to keep their dependencies out of Hooklog's.
 BENCH  := test/bench
 LINTER := bin/golangci-lint
+REDOCLY := REDOCLY_TELEMETRY=off REDOCLY_SUPPRESS_UPDATE_NOTICE=true npm exec --yes --ignore-scripts -- @redocly/cli@2.77.0
 
-.PHONY: build run test lint bench
+.PHONY: build run test lint bench openapi
 
 # Build bin/hooklog.
 build:
@@ -26,6 +27,11 @@ lint: $(LINTER)
 	go -C $(BENCH) vet ./...
 	$(LINTER) run
 	cd $(BENCH) && "$(CURDIR)/$(LINTER)" run
+	$(REDOCLY) lint --config .ci/redocly.yaml docs/openapi.json
+
+# Write docs/openapi.json from the routes' definitions. Never edit that file, not even to settle a merge.
+openapi:
+	go test ./cmd/internal/api -count=1 -run TestTheCommittedDocumentIsCurrent -update
 
 # Measure Hooklog against its references. For the options: make bench ARGS=-h
 bench:

@@ -2,7 +2,10 @@ package api
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
+	"reflect"
+	"strings"
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -22,8 +25,9 @@ func openAPIConfig() huma.Config {
 				Title: "Hooklog", Version: "1", Description: "Publish events, and manage the endpoints that receive them as signed webhooks.",
 				License: &huma.License{Name: "Apache-2.0", Identifier: "Apache-2.0"},
 			},
-			Servers:  []*huma.Server{{URL: "/"}},
-			Security: []map[string][]string{{"key": {}}},
+			Servers:        []*huma.Server{{URL: "/"}},
+			OnAddOperation: []huma.AddOpFunc{describeBody, describeProblems},
+			Security:       []map[string][]string{{"key": {}}},
 			Components: &huma.Components{
 				Schemas:         huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer),
 				SecuritySchemes: map[string]*huma.SecurityScheme{"key": {Type: "http", Scheme: "bearer", Description: "The root key, or an issued one."}},
@@ -32,11 +36,24 @@ func openAPIConfig() huma.Config {
 	}
 }
 
-// OpenAPI is the document that describes the routes.
-func (a *API) OpenAPI() *huma.OpenAPI { return a.huma.OpenAPI() }
+// describeProblems gives an operation the two error responses that all share.
+func describeProblems(document *huma.OpenAPI, operation *huma.Operation) {
+	content := describeContent(document, problemType, reflect.TypeFor[Problem]())
+	document.Components.Responses = map[string]*huma.Response{
+		"Refused": {Description: "The request was refused, and nothing was stored. After a 429, wait as long as Retry-After says.", Content: content},
+		"Failed":  {Description: "Hooklog could not answer. After a 503, wait as long as Retry-After says.", Content: content},
+	}
+	maps.DeleteFunc(operation.Responses, func(status string, _ *huma.Response) bool { return !strings.HasPrefix(status, "2") })
+	operation.Responses["4XX"] = &huma.Response{Ref: "#/components/responses/Refused"}
+	operation.Responses["5XX"] = &huma.Response{Ref: "#/components/responses/Failed"}
+}
+
+func describeContent(document *huma.OpenAPI, mediaType string, of reflect.Type) map[string]*huma.MediaType {
+	return map[string]*huma.MediaType{mediaType: {Schema: document.Components.Schemas.Schema(of, true, "")}}
+}
 
 func (a *API) openAPIRoute() {
-	document := sync.OnceValues(func() ([]byte, error) { return json.MarshalIndent(a.OpenAPI(), "", "  ") })
+	document := sync.OnceValues(func() ([]byte, error) { return json.MarshalIndent(a.huma.OpenAPI(), "", "  ") })
 	a.Router.Methods(http.MethodGet).Path("/openapi.json").HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		text, err := document()
 		if err != nil {

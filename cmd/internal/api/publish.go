@@ -67,19 +67,11 @@ func handlePublish[Params, Result any](a *API, r route, limit int64,
 }
 
 func describePublish(document *huma.OpenAPI, operation *huma.Operation, params, result reflect.Type) {
-	content := func(mediaType string, of reflect.Type) map[string]*huma.MediaType {
-		return map[string]*huma.MediaType{mediaType: {Schema: document.Components.Schemas.Schema(of, true, "")}}
-	}
 	operation.Parameters = append(operation.Parameters, &huma.Param{
 		Name: "Idempotency-Key", In: "header", Schema: &huma.Schema{Type: huma.TypeString},
 		Description: reflect.TypeFor[WithKey]().Field(0).Tag.Get("doc"),
 	})
-	operation.RequestBody = &huma.RequestBody{Required: true, Content: content(jsonType, params)}
-	operation.Responses = map[string]*huma.Response{"201": {Description: "Committed", Content: content(jsonType, result)}}
-	for _, status := range append(operation.Errors, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity) {
-		operation.Responses[strconv.Itoa(status)] = &huma.Response{
-			Description: http.StatusText(status), Content: content(problemType, reflect.TypeFor[Problem]()),
-		}
-	}
+	operation.RequestBody = &huma.RequestBody{Content: describeContent(document, jsonType, params)}
+	operation.Responses = map[string]*huma.Response{"201": {Description: "Committed", Content: describeContent(document, jsonType, result)}}
 	document.AddOperation(operation)
 }

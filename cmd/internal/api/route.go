@@ -35,7 +35,6 @@ func (r route) operation() huma.Operation {
 			{Name: orgHeader, In: "header", Description: "The org, for a key that spans orgs.", Schema: &huma.Schema{Type: huma.TypeString}},
 			{Name: modeHeader, In: "header", Description: "The mode, for the root key.", Schema: &huma.Schema{Type: huma.TypeString, Enum: []any{domain.Test, domain.Live}}},
 		},
-		Errors:          []int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusConflict, http.StatusTooManyRequests, http.StatusServiceUnavailable},
 		BodyReadTimeout: -1, // the body has been read by then
 		MaxBodyBytes:    -1,
 	}
