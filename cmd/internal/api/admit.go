@@ -2,7 +2,6 @@ package api
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"net/http"
 	"os"
@@ -10,10 +9,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/hooklog/hooklog/cmd/internal/service"
 	"github.com/hooklog/hooklog/domain"
+	"github.com/hooklog/hooklog/projections"
 )
 
 // authorize finds who is calling and whether they may, before anything of the body is read.
@@ -38,63 +36,56 @@ const (
 	modeHeader = "Hooklog-Mode"
 )
 
-// The bytes of request bodies that a node works on at once. Customers' requests
-// have their own budget, so they cannot crowd out the operator's events.
-const (
-	publishingBudget = 2 * domain.MaxBatchBytes
-	managingBudget   = 64 << 20
-	requestOverhead  = 16 << 10 // what even an empty request costs
-	admissionWait    = time.Second
-)
-
-// admission keeps memory flat under overload, by refusing requests before their bodies are read.
-type admission struct {
-	bytes  *semaphore.Weighted
-	budget int64
+// admitted is a request that may go ahead.
+type admitted struct {
+	caller service.Caller
+	body   []byte
+	hold   hold // release it when done with the body, whatever the error
 }
 
-func newAdmission(budget int64) *admission { return &admission{semaphore.NewWeighted(budget), budget} }
-
-// readBody returns the request's body. Call release when done with it, whatever the error.
-func (a *admission) readBody(w http.ResponseWriter, r *http.Request, limit int64) (body []byte, release func(), err error) {
-	release = func() {}
-	tooLarge := func() error {
-		return domain.Refuse(domain.TooLarge, "too_large", "", "the request's body is larger than the limit of %d bytes", limit)
+// admit authorizes a request, finds room for its body in the budget, and only then reads it.
+func (a *API) admit(w http.ResponseWriter, r *http.Request, permission domain.Permission, budget *budget, limit int64) (in admitted, err error) {
+	if in.caller, err = a.authorize(w, r, permission); err != nil {
+		return in, err
 	}
 	if r.ContentLength > limit {
-		return nil, release, tooLarge()
+		return in, errTooLarge(limit)
 	}
-	weight := r.ContentLength
-	if weight < 0 { // chunked
-		weight = limit
+	authorized, size := time.Now(), r.ContentLength
+	if size < 0 { // chunked
+		size = limit
 	}
-	weight = min(weight+requestOverhead, a.budget)
-	if !a.acquire(r.Context(), weight) {
-		return nil, release, domain.Refuse(domain.Overloaded, "overloaded", "", "this node has more requests than it can take: try again")
+	if in.hold, err = budget.reserve(r.Context(), in.caller.Reach.Org, size); err != nil {
+		return in, err
 	}
-	release = func() { a.bytes.Release(weight) }
-
-	buffer := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
-	_, err = buffer.ReadFrom(http.MaxBytesReader(w, r.Body, limit))
-	body = bytes.TrimPrefix(buffer.Bytes(), []byte("\uFEFF"))
-	switch _, overLimit := errors.AsType[*http.MaxBytesError](err); {
-	case overLimit:
-		err = tooLarge()
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		err = newProblem(http.StatusRequestTimeout, "request_timeout", "", "the request's body took too long to arrive")
-	case err != nil:
-		err = domain.Refuse(domain.Malformed, "incomplete_body", "", "the request's body broke off")
-	case !utf8.Valid(body):
-		err = domain.Refuse(domain.Malformed, "invalid_json", "", "the body must be JSON in UTF-8: save it in that encoding")
+	if in.body, err = readBody(w, r, limit); err != nil {
+		return in, err
 	}
-	return body, release, err
+	in.hold.shrink(int64(len(in.body)))
+	if time.Since(authorized) > projections.Freshness/2 { // holding a body back must not outlast the key's revocation
+		in.caller, err = a.authorize(w, r, permission)
+	}
+	return in, err
 }
 
-func (a *admission) acquire(ctx context.Context, weight int64) bool {
-	if a.bytes.TryAcquire(weight) {
-		return true
+func errTooLarge(limit int64) error {
+	return domain.Refuse(domain.TooLarge, "too_large", "", "the request's body is larger than the limit of %d bytes", limit)
+}
+
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	buffer := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	_, err := buffer.ReadFrom(http.MaxBytesReader(w, r.Body, limit))
+	body := bytes.TrimPrefix(buffer.Bytes(), []byte("\uFEFF"))
+	switch _, overLimit := errors.AsType[*http.MaxBytesError](err); {
+	case overLimit:
+		return nil, errTooLarge(limit)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, newProblem(http.StatusRequestTimeout, "request_timeout", "", "the request's body took too long to arrive")
+	case err != nil:
+		return nil, domain.Refuse(domain.Malformed, "incomplete_body", "", "the request's body broke off")
+	case !utf8.Valid(body):
+		return nil, domain.Refuse(domain.Malformed, "invalid_json", "", "the body must be JSON in UTF-8: save it in that encoding")
+	default:
+		return body, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, admissionWait)
-	defer cancel()
-	return a.bytes.Acquire(ctx, weight) == nil
 }

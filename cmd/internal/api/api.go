@@ -27,7 +27,7 @@ type API struct {
 	huma     huma.API
 	stopping context.Context // ends when the node begins to stop
 
-	publishing, managing *admission
+	publishing, managing *budget
 }
 
 // New builds the routes. It does not use the service until a request comes.
@@ -36,7 +36,7 @@ func New(stopping context.Context, s *service.Service, log zerolog.Logger) *API 
 	router := mux.NewRouter().SkipClean(true)
 	a := &API{
 		Router: router, service: s, log: log, stopping: stopping, huma: humamux.New(router, openAPIConfig()),
-		publishing: newAdmission(publishingBudget), managing: newAdmission(managingBudget),
+		publishing: newBudget(publishingBudget, publishingShare), managing: newBudget(managingBudget, managingShare),
 	}
 	// The router tries routes in order, so the busiest come first.
 	a.publishRoutes()

@@ -8,16 +8,17 @@ import (
 
 // requestExamples are bodies that work as they stand, by operation.
 var requestExamples = map[string]string{
-	"publishEvent":   `{"type": "invoice.paid", "data": {"id": "in_1", "amount": 4200}}`,
-	"publishBatch":   `{"events": [{"type": "invoice.paid", "data": {"id": "in_1", "amount": 4200}, "idempotency_key": "in_1-paid"}]}`,
-	"replayEvent":    `{}`,
-	"createEndpoint": `{"url": "https://example.com/hooks", "enabled_events": ["invoice.*"], "headers": {"X-Team": "billing"}}`,
-	"updateEndpoint": `{"status": "paused"}`,
-	"rollSecret":     `{"overlap_hours": 24}`,
-	"testEndpoint":   `{"type": "invoice.paid"}`,
-	"startReplay":    `{"since": "2026-01-02T15:00:00Z", "types": ["invoice.*"]}`,
-	"putOrg":         `{"name": "Acme, Inc.", "admin_emails": ["ops@example.com"]}`,
-	"createKey":      `{"org": "acme", "mode": "test", "role": "admin", "name": "Acme's integration"}`,
+	"publishEvent":     `{"type": "invoice.paid", "data": {"id": "in_1", "amount": 4200}}`,
+	"publishBatch":     `{"events": [{"type": "invoice.paid", "data": {"id": "in_1", "amount": 4200}, "idempotency_key": "in_1-paid"}]}`,
+	"replayEvent":      `{}`,
+	"createEndpoint":   `{"url": "https://example.com/hooks", "enabled_events": ["invoice.*"], "headers": {"X-Team": "billing"}}`,
+	"updateEndpoint":   `{"status": "paused"}`,
+	"rollSecret":       `{"overlap_hours": 24}`,
+	"testEndpoint":     `{"type": "invoice.paid"}`,
+	"startReplay":      `{"since": "2026-01-02T15:00:00Z", "types": ["invoice.*"]}`,
+	"putOrg":           `{"name": "Acme, Inc.", "admin_emails": ["ops@example.com"]}`,
+	"createKey":        `{"org": "acme", "mode": "test", "role": "admin", "name": "Acme's integration"}`,
+	"createPortalLink": `{"role": "member", "actor": "user_42"}`,
 	"putEventType": `{"description": "An invoice was paid in full.", "version": "1", "example": {"id": "in_1", "amount": 4200},
 		"schema": {"type": "object", "required": ["id", "amount"], "properties": {"id": {"type": "string"}, "amount": {"type": "integer"}}}}`,
 }

@@ -31,6 +31,9 @@ func decode(body []byte, into any) error {
 	if err == nil {
 		return nil
 	}
+	if refusal, ok := errors.AsType[*domain.Error](err); ok {
+		return refusal
+	}
 	semantic, ok := errors.AsType[*json.SemanticError](err)
 	if !ok || !jsontext.Value(body).IsValid(asSent) {
 		return malformed(body)

@@ -94,8 +94,9 @@ func writeProblem(w http.ResponseWriter, problem *Problem) {
 	_ = encode(w, problem) // the client has gone
 }
 
-// huma offers only these package variables for giving its own errors our shape.
+// huma offers only these package variables for its strictness, and for giving its own errors our shape.
 func init() {
+	huma.ValidateStrictCasing = true // or "Status" would pass as a known field, and then be ignored
 	huma.NewError = func(status int, message string, errs ...error) huma.StatusError {
 		return humaProblem(status, message, errs)
 	}

@@ -31,22 +31,17 @@ func handlePublish[Params, Result any](a *API, r route, limit int64,
 	describePublish(a.huma.OpenAPI(), &operation, reflect.TypeFor[Params](), reflect.TypeFor[Result]())
 
 	a.Router.Methods(operation.Method).Path(operation.Path).HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		caller, err := a.authorize(w, request, r.permission)
-		if err != nil {
-			a.refuse(w, err)
-			return
-		}
-		body, release, err := a.publishing.readBody(w, request, limit)
-		defer release()
+		in, err := a.admit(w, request, r.permission, a.publishing, limit)
+		defer in.hold.release()
 		var params Params
 		if err == nil {
-			err = decode(body, &params)
+			err = decode(in.body, &params)
 		}
 		if err != nil {
 			a.refuse(w, err)
 			return
 		}
-		result, repeated, err := publish(request.Context(), caller, params, request.Header.Get("Idempotency-Key"))
+		result, repeated, err := publish(request.Context(), in.caller, params, request.Header.Get("Idempotency-Key"))
 		if err != nil {
 			a.refuse(w, err)
 			return

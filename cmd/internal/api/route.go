@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humamux"
@@ -108,22 +107,16 @@ func register[In, Out any](a *API, r route, handler func(context.Context, servic
 	operation := r.operation()
 	operation.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		request, w := humamux.Unwrap(ctx)
-		caller, err := a.authorize(w, request, r.permission)
-		if err != nil {
-			a.refuse(w, err)
-			return
-		}
-		body, release, err := a.managing.readBody(w, request, maxBodyBytes)
-		release = sync.OnceFunc(release)
-		defer release()
+		in, err := a.admit(w, request, r.permission, a.managing, maxBodyBytes)
+		defer in.hold.release()
 		if err == nil {
-			err = normalize(request, body)
+			err = normalize(request, in.body)
 		}
 		if err != nil {
 			a.refuse(w, err)
 			return
 		}
-		next(huma.WithValue(ctx, callKey{}, call{caller, w, release}))
+		next(huma.WithValue(ctx, callKey{}, call{in.caller, w, in.hold.release}))
 	}}
 	huma.Register(a.huma, operation, func(ctx context.Context, in *In) (*Out, error) {
 		c := ctx.Value(callKey{}).(call)

@@ -10,7 +10,7 @@ import (
 
 // KeyParams describe a key to issue.
 type KeyParams struct {
-	Org  string      `json:"org,omitempty" example:"acme" doc:"Without it the key reaches every org that the caller's own key does."`
+	Org  string      `json:"org,omitempty" example:"acme" doc:"Defaults to Hooklog-Org. With neither, the key reaches every org that the caller's own key does."`
 	Mode string      `json:"mode" enum:"test,live" example:"live"`
 	Role domain.Role `json:"role" enum:"owner,publisher,admin,member" example:"admin"`
 	Name string      `json:"name,omitempty" maxLength:"255"`
@@ -42,7 +42,7 @@ func (s *Service) CreateKey(ctx context.Context, c Caller, params KeyParams) (vi
 	if err := cmp.Or(c.Require(domain.MayOwn), validate(params), domain.CheckText("name", params.Name, domain.MaxNameBytes)); err != nil {
 		return view, err
 	}
-	c.Scope = c.Reach // the body says what the key reaches, not the headers
+	// An org named only in the header still binds the key, or a customer would be handed every org.
 	if c, err = c.Narrow("org", params.Org, "mode", params.Mode); err != nil {
 		return view, err
 	}

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/hooklog/hooklog/domain"
 	"github.com/hooklog/hooklog/projections"
 )
@@ -29,7 +32,33 @@ type BatchEvent struct {
 
 // BatchParams are events to be published all or none.
 type BatchParams struct {
-	Events []BatchEvent `json:"events" minItems:"1" maxItems:"1000" nullable:"false"`
+	Events BatchEvents `json:"events" minItems:"1" maxItems:"1000" nullable:"false"`
+}
+
+// BatchEvents are the events of a batch.
+type BatchEvents []BatchEvent
+
+// UnmarshalJSONFrom stops at the limit: a body of the largest size could hold ten million empty events.
+func (b *BatchEvents) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() != '[' {
+		return json.UnmarshalDecode(decoder, (*[]BatchEvent)(b))
+	}
+	_, err := decoder.ReadToken()
+	for *b = nil; err == nil && decoder.PeekKind() != ']'; {
+		if len(*b) == domain.MaxBatchEvents {
+			return errBatchTooLong()
+		}
+		*b = append(*b, BatchEvent{})
+		err = json.UnmarshalDecode(decoder, &(*b)[len(*b)-1])
+	}
+	if err == nil {
+		_, err = decoder.ReadToken()
+	}
+	return err
+}
+
+func errBatchTooLong() error {
+	return domain.InvalidParam("events", "holds more than the limit of %d events: split the batch", domain.MaxBatchEvents)
 }
 
 // Publish returns the event once it is committed. repeated says that the idempotency key answered.
@@ -54,7 +83,7 @@ func (s *Service) PublishBatch(ctx context.Context, c Caller, params BatchParams
 	case n == 0:
 		return list, false, domain.InvalidParam("events", "must hold at least one event")
 	case n > domain.MaxBatchEvents:
-		return list, false, domain.InvalidParam("events", "holds %d events: the limit is %d, so split the batch", n, domain.MaxBatchEvents)
+		return list, false, errBatchTooLong()
 	}
 	if err := s.Ledger.Confirm(ctx); err != nil {
 		return list, false, err
