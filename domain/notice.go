@@ -1,9 +1,10 @@
 package domain
 
-// Notice is an email that an org's admins are owed about an endpoint. It is
-// deleted once sent.
+// Notice is an email that one of an org's admins is owed about an endpoint.
+// It is deleted once sent.
 type Notice struct {
 	Meta
+	To       string   `json:"to"`
 	Endpoint string   `json:"endpoint"`
 	URL      string   `json:"url"`
 	Disabled string   `json:"disabled,omitempty"` // the reason; empty for the earlier warning

@@ -35,12 +35,13 @@ func (tx *Tx) SaveEndpoint(endpoint *domain.Endpoint, audit domain.Audit, incide
 	return tx.raise(domain.Scope{Org: domain.OperatorOrg, Mode: endpoint.Mode}, report, endpoint.Number, data)
 }
 
-// Notify owes the org's admins an email about a failing or disabled endpoint.
+// Notify owes the org's admins an email about a failing or disabled endpoint. Each
+// gets a notice of their own, so that a bad address neither holds up nor repeats the others'.
 func (tx *Tx) Notify(endpoint *domain.Endpoint, incident domain.Incident) {
-	if org := Find[*domain.Org](tx.Directory, endpoint.Org); org != nil && len(org.AdminEmails) > 0 {
+	for _, admin := range Find[*domain.Org](tx.Directory, endpoint.Org).AdminEmails {
 		tx.Put(&domain.Notice{
-			Meta:     domain.Meta{ID: domain.NewID(domain.NoticePrefix), Scope: endpoint.Scope},
-			Endpoint: endpoint.ID, URL: endpoint.URL, Disabled: endpoint.DisabledReason, Incident: incident,
+			Meta: domain.Meta{ID: domain.NewID(domain.NoticePrefix), Scope: endpoint.Scope},
+			To:   admin, Endpoint: endpoint.ID, URL: endpoint.URL, Disabled: endpoint.DisabledReason, Incident: incident,
 		}, Bookkeeping)
 	}
 }

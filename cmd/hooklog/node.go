@@ -38,6 +38,7 @@ func newNode(ctx context.Context, s *settings, dev bool, listener net.Listener, 
 	n = &node{settings: s, log: log, listener: listener, publicURL: s.publicURL(listener.Addr().(*net.TCPAddr))}
 	keyring, _ := s.keyring()
 	rootKeys, _ := s.rootKeys()
+	smtp, _ := s.smtp()
 	if n.store, err = s.open(ctx, log); err != nil {
 		return nil, err
 	}
@@ -60,6 +61,7 @@ func newNode(ctx context.Context, s *settings, dev bool, listener net.Listener, 
 		domain.RetryPolicy{Initial: s.RetryInitial, MaxInterval: s.RetryMaxInterval, Window: s.RetryWindow},
 		domain.HealthPolicy{BreakerThreshold: s.BreakerThreshold, WarnAfter: s.WarnAfter, DisableAfter: s.DisableAfter})
 	n.chores = dispatch.NewChores(n.ledger)
+	n.chores.SendMail(smtp, n.publicURL)
 	n.service = &service.Service{
 		Ledger: n.ledger, Sender: sender, Dispatcher: n.dispatcher, Keyring: keyring,
 		RootKeys: rootKeys, MaxEventBytes: s.MaxEventBytes, Dispatches: s.has("dispatch"),

@@ -20,6 +20,7 @@ import (
 type settings struct {
 	databaseSettings
 	encryptionSettings
+	mailSettings
 	RootKey string `env:"HOOKLOG_ROOT_KEY" placeholder:"KEYS" help:"The operator's key, 24 characters or more. Comma-separated to rotate."`
 
 	Listen    string   `env:"HOOKLOG_LISTEN" default:"127.0.0.1:8484" help:"The address to serve on."`
@@ -51,7 +52,8 @@ const (
 func (s *settings) check() error {
 	_, keyringErr := s.keyring()
 	_, rootErr := s.rootKeys()
-	problems := []error{s.databaseSettings.check(), keyringErr, rootErr}
+	_, mailErr := s.smtp()
+	problems := []error{s.databaseSettings.check(), keyringErr, rootErr, mailErr}
 	require := func(ok bool, name, rule string) {
 		if !ok {
 			problems = append(problems, fmt.Errorf("HOOKLOG_%s %s", name, rule))
