@@ -44,6 +44,9 @@ func (s *Sender) request(t *target, m message) (header wire.Header, body []byte)
 	header.Add(s.Headers.Event, m.event.Type)
 	header.Add(s.Headers.DeliveryID, m.deliveryID)
 	header.Add(s.Headers.Attempt, strconv.Itoa(m.number))
+	if m.event.Traceparent != "" {
+		header.Add(domain.TraceparentHeader, m.event.Traceparent)
+	}
 	if m.test {
 		header.Add(s.Headers.Test, "true")
 	}

@@ -20,6 +20,7 @@ type Draft struct {
 	RequestID      string
 	ResourceURL    string
 	IdempotencyKey string
+	Traceparent    string
 	EmittedAt      time.Time // zero unless it came through SQL
 	SchemaError    string    // why an emitted event breaks its type's schema
 	About          Position  // for Hooklog's own events, the endpoint that must not get it
@@ -52,7 +53,7 @@ func (d *Draft) Prepare() error {
 	if d.Data, err = CompactObject("data", d.Data); err != nil {
 		return err
 	}
-	d.resourceID = topLevelID(d.Data)
+	d.resourceID, d.Traceparent = topLevelID(d.Data), ParseTraceparent(d.Traceparent)
 	return nil
 }
 

@@ -12,17 +12,18 @@ import (
 // Event is a published fact.
 type Event struct {
 	Scope
-	Position   Position
-	ID         string
-	Type       string
-	Sequence   int64
-	CreatedAt  time.Time
-	RequestID  string
-	ResourceID string
-	About      Position   // see Draft.About
-	Endpoints  []Position // the numbers of the endpoints it was owed to when appended
-	Size       int        // of Body as appended; known even where Body is not loaded
-	Body       []byte     // the envelope, serialised once
+	Position    Position
+	ID          string
+	Type        string
+	Sequence    int64
+	CreatedAt   time.Time
+	RequestID   string
+	ResourceID  string
+	About       Position   // see Draft.About
+	Endpoints   []Position // the numbers of the endpoints it was owed to when appended
+	Size        int        // of Body as appended; known even where Body is not loaded
+	Body        []byte     // the envelope, serialised once
+	Traceparent string     // the publisher's, for a header; loaded with Body
 }
 
 // The data is the envelope's last member, so it is cut out without parsing.
@@ -37,7 +38,7 @@ const (
 func (d *Draft) Event(position Position, sequence int64) *Event {
 	event := &Event{
 		Scope: d.Scope, Position: position, ID: d.ID, Type: d.Type, Sequence: sequence,
-		CreatedAt: d.EmittedAt.UTC(), RequestID: d.RequestID, ResourceID: d.resourceID, About: d.About,
+		CreatedAt: d.EmittedAt.UTC(), RequestID: d.RequestID, ResourceID: d.resourceID, About: d.About, Traceparent: d.Traceparent,
 	}
 	if d.EmittedAt.IsZero() || d.EmittedAt.After(position.Time()) { // time filters rely on this bound
 		event.CreatedAt = position.Time()

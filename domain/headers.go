@@ -22,10 +22,10 @@ func NewHeaderNames(prefix string) HeaderNames {
 	return HeaderNames{name("Signature"), name("Event-Id"), name("Event"), name("Delivery-Id"), name("Attempt"), name("Test")}
 }
 
-// fixedHeaders frame the request or carry the Standard Webhooks signature.
+// fixedHeaders frame the request, or carry the trace or the Standard Webhooks signature.
 var fixedHeaders = []string{
 	"Connection", "Content-Encoding", "Content-Length", "Content-Type", "Expect", "Host", "Keep-Alive",
-	"Proxy-Authorization", "Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
+	"Proxy-Authorization", "Proxy-Connection", "Te", TraceparentHeader, "Trailer", "Transfer-Encoding", "Upgrade",
 	"Webhook-Id", "Webhook-Signature", "Webhook-Timestamp",
 }
 

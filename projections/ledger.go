@@ -19,6 +19,8 @@ type Ledger struct {
 	Store     *store.Store
 	Directory *Directory
 	Events    *EventCache
+	// Committed is told of each of this node's own appends, and must be quick. Set it before the node runs.
+	Committed func(facts *domain.Facts, took time.Duration)
 
 	appending  chan struct{}   // a fair lock, so that this node has one waiter at the head lock
 	lastAppend domain.Position // where this node's own last append ended; guarded by appending
@@ -96,12 +98,17 @@ func (l *Ledger) transact(ctx context.Context, fill func(*Tx) error, hopeful boo
 		})
 	}
 	if err != nil {
+		l.Store.NoteFailedAppend(err)
 		return err
 	}
+	took := time.Since(began)
 	l.lastAppend = tx.Last()
 	l.Events.add(tx.facts.Events)
 	l.apply(&Update{Through: tx.Last(), Events: tx.facts.Events, Steps: tx.facts.Steps, Objects: tx.objects})
 	l.confirm(began)
+	if l.Committed != nil {
+		l.Committed(&tx.facts, took)
+	}
 	return nil
 }
 

@@ -69,7 +69,7 @@ func Migrate(ctx context.Context, config *pgx.ConnConfig) (applied int, err erro
 		return 0, fmt.Errorf("read the schema's version: %w", err)
 	}
 	if current > latest {
-		return 0, fmt.Errorf("the database has schema version %d, but this hooklog knows only %d: run a newer release", current, latest)
+		return 0, tooNew(current, latest)
 	}
 	results, err := provider.Up(ctx)
 	if err != nil {

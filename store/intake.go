@@ -130,12 +130,12 @@ func (i *Intake) Read(ctx context.Context, page []pgtype.TID) (emitted []*Emitte
 	batch := IndexedBatch()
 	batch.Queue(`
 		SELECT ctid, hooklog.time_of(created), id, org, mode, type, coalesce(version, ''), coalesce(request_id, ''),
-		       coalesce(resource_url, ''), coalesce(idempotency_key, ''), data
+		       coalesce(resource_url, ''), coalesce(idempotency_key, ''), coalesce(traceparent, ''), data
 		FROM hooklog.intake WHERE ctid = ANY($1) AND rejected IS NULL`, page).Query(func(rows pgx.Rows) (err error) {
 		emitted, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Emitted, error) {
 			e := new(Emitted)
 			return e, row.Scan(&e.Row, &e.EmittedAt, &e.ID, &e.Org, &e.Mode, &e.Type, &e.Version, &e.RequestID,
-				&e.ResourceURL, &e.IdempotencyKey, &e.Data)
+				&e.ResourceURL, &e.IdempotencyKey, &e.Traceparent, &e.Data)
 		})
 		return err
 	})

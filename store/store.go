@@ -51,11 +51,12 @@ type Store struct {
 	Log         zerolog.Logger
 	Signals     Signals
 
-	direct    *pgx.ConnConfig
-	pooled    bool   // even the direct URL leads to a transaction pooler
-	token     string // marks this node's own notifications
-	listening atomic.Bool
-	clock     atomic.Pointer[clockReading]
+	direct     *pgx.ConnConfig
+	pooled     bool   // even the direct URL leads to a transaction pooler
+	token      string // marks this node's own notifications
+	listening  atomic.Bool
+	clock      atomic.Pointer[clockReading]
+	diskFullAt atomic.Pointer[time.Time] // when a write last found no room; nil while there is room
 }
 
 // ParseURL reads a connection string. Its error never repeats the password.
@@ -115,12 +116,16 @@ func Open(ctx context.Context, url, directURL string, log zerolog.Logger) (*Stor
 }
 
 // behindPooler tells by the process id: a pooler makes one up at the start of a connection.
+// Being the first to connect, it also refuses a server that is too old.
 func behindPooler(ctx context.Context, config *pgx.ConnConfig) (bool, error) {
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return false, err
 	}
 	defer conn.Close(ctx)
+	if err := checkServerVersion(ctx, conn); err != nil {
+		return false, err
+	}
 	var pid uint32
 	err = conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeExec).Scan(&pid)
 	return pid != conn.PgConn().PID(), err

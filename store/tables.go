@@ -26,6 +26,7 @@ var EventHeaders = newTable("events",
 
 // Events is the table of events.
 var Events = newTable("events", append(slices.Clone(EventHeaders.columns),
+	field("traceparent", "text", func(f *domain.Event) *string { return &f.Traceparent }),
 	field("body", "bytea", func(f *domain.Event) *[]byte { return &f.Body }),
 )...)
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/hooklog/hooklog/schema"
 	"github.com/hooklog/hooklog/store"
 )
 
@@ -24,11 +25,25 @@ func (d databaseSettings) check() error {
 	return nil
 }
 
-func (d databaseSettings) open(ctx context.Context, log zerolog.Logger) (*store.Store, error) {
+// connect is for the commands that migrate.
+func (d databaseSettings) connect(ctx context.Context, log zerolog.Logger) (*store.Store, error) {
 	if err := d.check(); err != nil {
 		return nil, err
 	}
 	return store.Open(ctx, d.DatabaseURL, d.DirectDatabaseURL, log)
+}
+
+// open connects to a database that has this release's schema.
+func (d databaseSettings) open(ctx context.Context, log zerolog.Logger) (*store.Store, error) {
+	s, err := d.connect(ctx, log)
+	if err != nil {
+		return nil, err
+	}
+	if err := schema.Check(ctx, s.Reads); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
 }
 
 // encryptionSettings are shared by the commands that use secrets.

@@ -20,8 +20,11 @@ import (
 
 // runDev serves on a private Postgres, with keys that it makes once and keeps.
 func (c *serveCommand) runDev(ctx context.Context, log zerolog.Logger) (err error) {
-	if address, err := net.ResolveTCPAddr("tcp", c.Listen); err != nil || !address.IP.IsLoopback() {
+	if !isLoopback(c.Listen) {
 		return errors.New("HOOKLOG_LISTEN must be a loopback address with --dev, such as 127.0.0.1:8484")
+	}
+	if c.MetricsListen != "" && !isLoopback(c.MetricsListen) {
+		return errors.New("HOOKLOG_METRICS_LISTEN must be a loopback address with --dev, such as 127.0.0.1:9484")
 	}
 	if c.DatabaseURL != "" {
 		log.Warn().Msg("--dev uses its private Postgres, not HOOKLOG_DATABASE_URL")
@@ -63,6 +66,11 @@ func (c *serveCommand) runDev(ctx context.Context, log zerolog.Logger) (err erro
 		fmt.Printf(welcome, instance.URL, instance.Key, dir)
 		return nil
 	})
+}
+
+func isLoopback(listen string) bool {
+	address, err := net.ResolveTCPAddr("tcp", listen)
+	return err == nil && address.IP.IsLoopback()
 }
 
 const welcome = `

@@ -20,7 +20,7 @@ func (c *migrateCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	if c.Print {
 		return schema.Print(os.Stdout, c.After)
 	}
-	s, err := c.open(ctx, log)
+	s, err := c.connect(ctx, log)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	stdlog "log"
 	"net"
 	"net/http"
 	"sync"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/hooklog/hooklog/cmd/internal/api"
 	"github.com/hooklog/hooklog/cmd/internal/service"
 	"github.com/hooklog/hooklog/dispatch"
 	"github.com/hooklog/hooklog/domain"
@@ -39,7 +37,7 @@ func newNode(ctx context.Context, s *settings, dev bool, listener net.Listener, 
 	keyring, _ := s.keyring()
 	rootKeys, _ := s.rootKeys()
 	smtp, _ := s.smtp()
-	if n.store, err = s.open(ctx, log); err != nil {
+	if n.store, err = s.connect(ctx, log); err != nil {
 		return nil, err
 	}
 	if err := n.prepareDatabase(ctx, keyring); err != nil {
@@ -91,6 +89,13 @@ func (n *node) run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
+	handler, monitoring := n.handlers(ctx)
+	stopMonitoring, err := n.serveMonitoring(ctx, monitoring)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = stopMonitoring() }()
+
 	// These outlive ctx, since the work being wound up needs them.
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopBackground()
@@ -100,7 +105,7 @@ func (n *node) run(ctx context.Context) error {
 
 	var working sync.WaitGroup
 	var serveErr error
-	server := n.httpServer(ctx)
+	server := n.httpServer(handler)
 	working.Go(func() {
 		(&store.Leaser{Store: n.store, Dispatches: n.settings.has("dispatch"), Serve: n.serveLane}).Run(ctx)
 	})
@@ -114,6 +119,7 @@ func (n *node) run(ctx context.Context) error {
 
 	<-ctx.Done()
 	n.log.Info().Msg("stopping")
+	time.Sleep(n.settings.StopDelay) // for a load balancer to see that the node is not ready
 	deadline, cancel := context.WithTimeout(background, n.settings.DeliveryTimeout+stopGrace)
 	defer cancel()
 	_ = server.Shutdown(deadline) // a client that outstays the deadline is cut off by the exit
@@ -139,17 +145,5 @@ func (n *node) serveLane(ctx context.Context, lease *store.Lease) {
 		n.chores.Run(ctx)
 	default:
 		n.dispatcher.Serve(ctx, lease)
-	}
-}
-
-func (n *node) httpServer(ctx context.Context) *http.Server {
-	return &http.Server{
-		Handler:           api.New(ctx, n.service, n.log),
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       30 * time.Second,
-		WriteTimeout:      time.Minute + n.settings.DeliveryTimeout,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          stdlog.New(n.log, "", 0),
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,7 +26,10 @@ type settings struct {
 
 	Listen    string   `env:"HOOKLOG_LISTEN" default:"127.0.0.1:8484" help:"The address to serve on."`
 	PublicURL string   `name:"public-url" env:"HOOKLOG_PUBLIC_URL" placeholder:"URL" help:"Where users reach Hooklog. Derived from the listen address by default."`
-	Roles     []string `env:"HOOKLOG_ROLES" default:"api,dispatch" help:"api alone records events and sends nothing."`
+	Roles     []string `env:"HOOKLOG_ROLES" default:"api,dispatch" help:"api alone records events and sends nothing; dispatch alone sends, and serves only health and metrics."`
+
+	MetricsListen string        `env:"HOOKLOG_METRICS_LISTEN" placeholder:"HOST:PORT" help:"A second address, for /metrics with no key and the health routes."`
+	StopDelay     time.Duration `env:"HOOKLOG_STOP_DELAY" default:"0s" help:"How long a stopping node goes on serving while /readyz fails."`
 
 	AllowPrivateWebhooks domain.AddressPolicy `env:"HOOKLOG_ALLOW_PRIVATE_WEBHOOKS" placeholder:"NETWORKS" help:"true, or the private networks that endpoints may be in."`
 	DNSServer            string               `name:"dns-server" env:"HOOKLOG_DNS_SERVER" placeholder:"HOST:PORT" help:"Resolves receivers' names, in place of the system's resolver."`
@@ -60,12 +64,17 @@ func (s *settings) check() error {
 		}
 	}
 	isAddress := func(address string) bool {
-		_, _, err := net.SplitHostPort(address)
+		_, port, err := net.SplitHostPort(address)
+		if err == nil {
+			_, err = strconv.ParseUint(port, 10, 16)
+		}
 		return err == nil
 	}
 	public, err := url.Parse(s.PublicURL)
 
 	require(isAddress(s.Listen), "LISTEN", "must be an address such as 127.0.0.1:8484 or :8484")
+	require(s.MetricsListen == "" || isAddress(s.MetricsListen), "METRICS_LISTEN", "must be an address such as 127.0.0.1:9484 or :9484")
+	require(s.StopDelay >= 0, "STOP_DELAY", "must be 0 or more")
 	require(s.DNSServer == "" || isAddress(s.DNSServer), "DNS_SERVER", "must be an address such as 10.0.0.2:53")
 	require(s.PublicURL == "" || err == nil && public.Host != "" && (public.Scheme == "http" || public.Scheme == "https"),
 		"PUBLIC_URL", "must be a URL such as https://hooks.example.com")

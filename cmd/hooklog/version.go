@@ -12,10 +12,14 @@ var version string
 type versionCommand struct{}
 
 func (versionCommand) Run() error {
+	fmt.Println("hooklog", currentVersion())
+	return nil
+}
+
+func currentVersion() string {
 	built := "(devel)"
 	if info, ok := debug.ReadBuildInfo(); ok {
 		built = cmp.Or(info.Main.Version, built)
 	}
-	fmt.Println("hooklog", cmp.Or(version, built))
-	return nil
+	return cmp.Or(version, built)
 }

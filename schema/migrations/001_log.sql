@@ -21,6 +21,7 @@ CREATE TABLE hooklog.events (
     type        text COLLATE "C" NOT NULL,
     request_id  text COLLATE "C" NOT NULL,
     resource_id text COLLATE "C" NOT NULL,
+    traceparent text NOT NULL DEFAULT '',    -- the publisher's, sent as a header
     endpoints   bigint[] NOT NULL,           -- the endpoints it was owed to when appended
     body        bytea NOT NULL               -- the envelope, exactly as it is sent
 ) PARTITION BY RANGE (position);

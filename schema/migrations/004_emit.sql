@@ -15,6 +15,7 @@ CREATE TABLE hooklog.intake (
     request_id      text,
     resource_url    text,
     idempotency_key text,
+    traceparent     text DEFAULT left(current_setting('hooklog.traceparent', true), 255),
     rejected        text,                    -- why a row that did not come from emit cannot be logged
     data            bytea NOT NULL
 ) WITH (vacuum_truncate = false, toast_tuple_target = 8160);

@@ -27,7 +27,7 @@ func (a *API) authorize(w http.ResponseWriter, r *http.Request, permission domai
 	if err == nil {
 		err = caller.Require(permission)
 	}
-	caller.RequestID = w.Header().Get(requestIDHeader)
+	caller.RequestID, caller.Traceparent = w.Header().Get(requestIDHeader), r.Header.Get(domain.TraceparentHeader)
 	return caller, err
 }
 

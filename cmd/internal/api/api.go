@@ -21,6 +21,8 @@ import (
 type API struct {
 	// Router takes further routes, which then share the request ids and the 404s and 405s.
 	Router *mux.Router
+	// Metrics answers /metrics once the key is checked.
+	Metrics http.Handler
 
 	service  *service.Service
 	log      zerolog.Logger
@@ -49,6 +51,7 @@ func New(stopping context.Context, s *service.Service, log zerolog.Logger) *API 
 	a.accountRoutes()
 	a.portalRoutes()
 	a.healthRoutes()
+	a.metricsRoute()
 	a.openAPIRoute()
 	router.NotFoundHandler = http.HandlerFunc(a.noRoute)
 	router.MethodNotAllowedHandler = router.NotFoundHandler

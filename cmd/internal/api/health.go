@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"net/http"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humamux"
@@ -16,11 +15,9 @@ type Health struct {
 	Status string `json:"status" enum:"ok"`
 }
 
-const readinessTimeout = 2 * time.Second
-
 func (a *API) healthRoutes() {
 	a.probe("/healthz", "getHealth", "Check that the process is alive", func(context.Context) error { return nil })
-	a.probe("/readyz", "getReadiness", "Check that this node can take events", a.ready)
+	a.probe("/readyz", "getReadiness", "Check that this node can take events", a.Ready)
 }
 
 func (a *API) probe(path, id, summary string, check func(context.Context) error) {
@@ -40,11 +37,10 @@ func (a *API) probe(path, id, summary string, check func(context.Context) error)
 	})
 }
 
-func (a *API) ready(ctx context.Context) error {
+// Ready says why this node should be sent no requests, if it should not.
+func (a *API) Ready(ctx context.Context) error {
 	if a.stopping.Err() != nil {
 		return domain.Refuse(domain.Unavailable, "stopping", "", "this node is stopping")
 	}
-	ctx, cancel := context.WithTimeout(ctx, readinessTimeout)
-	defer cancel()
-	return a.service.Ledger.Sync(ctx)
+	return a.service.Ready(ctx)
 }

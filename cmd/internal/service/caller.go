@@ -18,6 +18,7 @@ type Caller struct {
 	KeyID        string // empty for the root key
 	Actor        string // as the audit trail names it
 	RequestID    string
+	Traceparent  string // of the request, unchecked
 
 	rootKey [sha256.Size]byte // which one, hashed: a login ends when it is rotated out
 }

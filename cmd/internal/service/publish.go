@@ -120,6 +120,7 @@ func (s *Service) draft(c Caller, event BatchEvent) (*domain.Draft, error) {
 	draft := &domain.Draft{
 		Scope: c.Scope, ID: domain.NewID(domain.EventPrefix), Type: event.Type, Version: event.Version, Data: event.Data,
 		RequestID: cmp.Or(event.RequestID, c.RequestID), ResourceURL: event.ResourceURL, IdempotencyKey: event.IdempotencyKey,
+		Traceparent: c.Traceparent,
 	}
 	if err := draft.Prepare(); err != nil {
 		return nil, err
