@@ -25,12 +25,13 @@ func (d *Dispatcher) work(j *job) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	q, now := j.queue, d.store.Now()
+	if j.outcome.Attempt == nil {
+		q.refund(j)
+	}
 	switch {
 	case err == nil:
 		if j.outcome.Attempt != nil {
 			d.weigh(j, endpoint, retryAfter, now)
-		} else { // nothing was sent, so nothing counts toward the rate limit
-			q.notBefore = q.notBefore.Add(-domain.Spacing(q.endpoint.RateLimit))
 		}
 		q.unrecorded++
 		d.finished, d.urgent = append(d.finished, j), d.urgent || q.endpoint.Ordered
@@ -38,7 +39,7 @@ func (d *Dispatcher) work(j *job) {
 	case errors.Is(err, errNotOwed):
 		q.release(j, domain.Never)
 	default:
-		if !errors.Is(err, errNotNow) && q.notBefore <= now {
+		if !errors.Is(err, errNotNow) && !errors.Is(err, errNoTurn) && q.notBefore <= now {
 			d.store.Log.Warn().Err(err).Str("endpoint", q.endpoint.ID).Msg("cannot start an attempt; it waits")
 		}
 		q.notBefore = max(q.notBefore, now.Add(holdOff))
@@ -55,11 +56,11 @@ func (d *Dispatcher) attempt(ctx context.Context, j *job) (endpoint *domain.Endp
 	if err != nil {
 		return nil, "", err
 	}
-	target, err := d.currentTarget(ctx, j)
+	target, verdict, err := d.verdict(ctx, j, event)
 	if err != nil {
 		return nil, "", err
 	}
-	j.outcome = projections.Outcome{Pair: j.Pair, Verdict: d.verdict(target, event)}
+	j.outcome = projections.Outcome{Pair: j.Pair, Verdict: verdict}
 	if j.outcome.Verdict.Kind != "" {
 		return target.endpoint, "", nil
 	}
@@ -92,15 +93,28 @@ func (d *Dispatcher) currentTarget(ctx context.Context, j *job) (*target, error)
 	}
 }
 
-// verdict says why an event must not be sent, or is zero.
-func (d *Dispatcher) verdict(target *target, event *domain.Event) projections.Verdict {
-	switch {
-	case event == nil:
-		return projections.Verdict{Kind: domain.Withdraw, Reason: domain.ReasonExpired}
-	case d.ledger.Directory.Erased(target.endpoint.Org, event.Position):
-		return projections.Verdict{Kind: domain.Abandon, Reason: domain.ReasonErased}
-	default:
-		return projections.Verdict{}
+// verdict says why an event must not be sent, or is zero, and returns the target that it holds for.
+func (d *Dispatcher) verdict(ctx context.Context, j *job, event *domain.Event) (*target, projections.Verdict, error) {
+	// A filter may be slow, so once an event has passed it, all else is looked at again.
+	for passed := ""; ; {
+		t, err := d.currentTarget(ctx, j)
+		switch {
+		case err != nil:
+			return nil, projections.Verdict{}, err
+		case event == nil:
+			return t, projections.Verdict{Kind: domain.Withdraw, Reason: domain.ReasonExpired}, nil
+		case d.ledger.Directory.Erased(t.endpoint.Org, event.Position):
+			return t, projections.Verdict{Kind: domain.Abandon, Reason: domain.ReasonErased}, nil
+		case t.filter == nil || t.endpoint.Filter == passed:
+			return t, projections.Verdict{}, nil
+		}
+		patience, cancel := context.WithTimeout(ctx, filterPatience)
+		verdict, err := d.Judge(patience, t.filter, event)
+		cancel()
+		if err != nil || verdict.Kind != "" {
+			return t, verdict, err
+		}
+		passed = t.endpoint.Filter
 	}
 }
 

@@ -17,6 +17,9 @@ import (
 // cause says why a request got no response, in words for the receiver's owner.
 // It leaves out this node's own addresses, which Go's errors spell out.
 func cause(err error, timeout time.Duration) string {
+	if token, ok := errors.AsType[tokenError](err); ok {
+		return token.cause(timeout)
+	}
 	if refusal, ok := errors.AsType[*domain.AddressError](err); ok {
 		return "address refused: " + refusal.Error()
 	}

@@ -34,6 +34,7 @@ func NewChores(ledger *projections.Ledger) *Chores {
 	c := &Chores{ledger: ledger}
 	c.add("sweep backlogs", domain.KindEndpoint, (&sweeper{ledger: ledger}).piece)
 	c.add("run replays", domain.KindReplay, (&replayer{ledger: ledger}).piece)
+	c.add("erase deleted orgs", domain.KindErasure, (&eraser{ledger: ledger}).piece)
 	ledger.Subscribe(c.notice)
 	return c
 }

@@ -26,6 +26,7 @@ type Dispatcher struct {
 	health domain.HealthPolicy
 
 	readWanted, recordWanted store.Signal
+	filters                  filterTurns
 
 	mu       sync.Mutex // guards the rest, and all of every lane, queue and job
 	position domain.Position
@@ -125,7 +126,7 @@ func (d *Dispatcher) forgetIdle() {
 			continue
 		}
 		for number, q := range l.queues {
-			if !q.used && q.idle() && q.newest <= d.position {
+			if !q.used && q.idle(d.store.Now()) && q.newest <= d.position {
 				q.stopTimer()
 				delete(l.queues, number)
 			}

@@ -13,6 +13,7 @@ type job struct {
 	probe   bool            // it tests an open circuit
 	void    bool            // a step changed its row while it was buffered
 	recheck domain.Position // a step made it due at this time while it was under way
+	spaced  domain.Position // where starting it moved its queue's notBefore
 	outcome projections.Outcome
 }
 

@@ -93,6 +93,7 @@ func (d *Dispatcher) start(q *queue, f *feed, now domain.Position) {
 		q.liveStreak = 0
 	}
 	space(&q.notBefore, now, domain.Spacing(q.endpoint.RateLimit))
+	j.spaced = q.notBefore
 	// A replay's due times are already spaced. This holds the rate when they have piled up.
 	if j.Pacer != 0 {
 		if replay := projections.Numbered[*domain.Replay](d.ledger.Directory, j.Pacer); replay != nil {
@@ -108,10 +109,21 @@ func (d *Dispatcher) start(q *queue, f *feed, now domain.Position) {
 func (d *Dispatcher) ended(j *job) {
 	j.queue.inFlight--
 	d.load.add(j, -1)
-	if len(d.load.starved) > 0 {
+	// One that has lost its work meanwhile would start nothing, and so never pass the room on.
+	for len(d.load.starved) > 0 {
 		q := d.load.starved[0]
 		q.starved, d.load.starved = false, d.load.starved[1:]
-		d.pump(q)
+		if d.pump(q); q.starved || q.inFlight > 0 {
+			return
+		}
+	}
+}
+
+// refund gives back the place under the rate limit of a job that sent nothing,
+// unless another has started since: the next would then follow that too closely.
+func (q *queue) refund(j *job) {
+	if q.notBefore == j.spaced {
+		q.notBefore = q.notBefore.Add(-domain.Spacing(q.endpoint.RateLimit))
 	}
 }
 

@@ -40,6 +40,9 @@ func newQueue(l *lane, endpoint *domain.Endpoint, policy domain.HealthPolicy) *q
 		pace:    pace{window: initialWindow},
 		breaker: breaker{open: endpoint.CircuitOpen && policy.BreakerThreshold > 0},
 	}
+	if endpoint.Number < l.since { // the last owner may just have sent
+		q.notBefore = l.since.Add(min(domain.Spacing(endpoint.RateLimit), time.Second))
+	}
 	if !l.surveyed {
 		q.rewind()
 	}
@@ -156,12 +159,13 @@ func (q *queue) follow(endpoint *domain.Endpoint, now domain.Position) {
 	q.breaker.follow(before, endpoint, now)
 }
 
-func (q *queue) idle() bool {
+// idle reports whether the queue has nothing to do or to remember.
+func (q *queue) idle(now domain.Position) bool {
 	if q.reading || q.saving || len(q.held) > 0 {
 		return false
 	}
 	empty := q.live.next == domain.Never && (q.again.next == domain.Never || q.endpoint.Ordered)
-	return !q.endpoint.Gathers() || empty && !q.health.Failing()
+	return !q.endpoint.Gathers() || empty && !q.health.Failing() && q.notBefore <= now && !q.target.holdsToken()
 }
 
 func (q *queue) stopTimer() {

@@ -2,8 +2,11 @@ package dispatch
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 	"time"
+
+	"golang.org/x/oauth2"
 
 	"github.com/hooklog/hooklog/dispatch/wire"
 	"github.com/hooklog/hooklog/domain"
@@ -58,16 +61,37 @@ func (s *Sender) SendTest(ctx context.Context, endpoint *domain.Endpoint, event 
 func (s *Sender) send(t *target, m message) (attempt *domain.Attempt, retryAfter string) {
 	attempt = &domain.Attempt{Scope: t.endpoint.Scope, Number: m.number, At: s.Store.Now().Time(), URL: t.endpoint.URL}
 	began := time.Now()
-	header, body := s.request(t, m)
-	response, err := t.client.Post(began.Add(s.Timeout), t.destination, header, body)
+	response, err := s.post(began.Add(s.Timeout), t, m)
 	attempt.Duration = time.Since(began).Truncate(time.Microsecond)
 
 	attempt.ResponseStatus, attempt.ResponseBody = response.Status, t.excerpt(response.Body)
 	if !domain.Acknowledges(response.Status) {
 		attempt.Failure = new(domain.Failure)
 	}
-	if err != nil { // it may quote what the receiver sent
+	if err != nil { // it may quote a token server
 		attempt.Failure.Error = domain.Readable(string(t.excerpt([]byte(cause(err, s.Timeout)))))
 	}
 	return attempt, response.RetryAfter
+}
+
+// post sends with the endpoint's token, if it has one. A 401 may mean only that
+// the token was revoked early, so the request then goes once more with a new one.
+func (s *Sender) post(deadline time.Time, t *target, m message) (response wire.Response, err error) {
+	if t.tokens == nil {
+		header, body := s.request(t, m)
+		return t.client.Post(deadline, t.destination, header, body)
+	}
+	var token *oauth2.Token
+	for range 2 {
+		if token, err = t.tokens.token(deadline, token); err != nil {
+			return wire.Response{}, err
+		}
+		header, body := s.request(t, m)
+		header.Add("Authorization", "Bearer "+token.AccessToken)
+		response, err = t.client.Post(deadline, t.destination, header, body)
+		if response.Body = redact(response.Body, []byte(token.AccessToken)); response.Status != http.StatusUnauthorized {
+			break
+		}
+	}
+	return response, err
 }

@@ -3,12 +3,15 @@ package dispatch
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"net/url"
+	"reflect"
 	"sync"
 	"sync/atomic"
 
 	"github.com/hooklog/hooklog/dispatch/wire"
 	"github.com/hooklog/hooklog/domain"
+	"github.com/hooklog/hooklog/domain/filter"
 	"github.com/hooklog/hooklog/store"
 )
 
@@ -16,7 +19,9 @@ import (
 type target struct {
 	endpoint    *domain.Endpoint
 	credentials *domain.Credentials
+	filter      *filter.Filter // or nil
 	client      *wire.Client
+	tokens      *tokenSource // or nil
 	destination wire.Destination
 	header      wire.Header
 	hidden      [][]byte // write-only values that a receiver might echo
@@ -28,13 +33,25 @@ func (s *Sender) prepare(ctx context.Context, endpoint *domain.Endpoint, last *t
 	if err != nil {
 		return nil, err
 	}
-	t := &target{endpoint: endpoint, client: s.clients[endpoint.Mode], destination: wire.NewDestination(address)}
+	t := &target{endpoint: endpoint, destination: wire.NewDestination(address)}
 	if last != nil && bytes.Equal(last.endpoint.Sealed, endpoint.Sealed) {
 		t.credentials = last.credentials
 	} else {
 		ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 		defer cancel()
 		if t.credentials, err = s.Keyring.Open(ctx, s.Store.Work, endpoint); err != nil {
+			return nil, err
+		}
+	}
+	if last != nil && reflect.DeepEqual(last.credentials.Auth, t.credentials.Auth) {
+		t.client, t.tokens = last.client, last.tokens
+	} else if t.client, t.tokens, err = s.authenticate(endpoint.Mode, t.credentials.Auth); err != nil {
+		return nil, err
+	}
+	if last != nil && last.endpoint.Filter == endpoint.Filter {
+		t.filter = last.filter
+	} else if endpoint.Filter != "" {
+		if t.filter, err = filter.Compile(endpoint.Filter); err != nil {
 			return nil, err
 		}
 	}
@@ -45,14 +62,37 @@ func (s *Sender) prepare(ctx context.Context, endpoint *domain.Endpoint, last *t
 	return t, nil
 }
 
+// authenticate makes what an endpoint's auth calls for. One with a certificate gets
+// a client of its own, so that no other endpoint's request goes out under its name.
+func (s *Sender) authenticate(mode string, auth *domain.Auth) (client *wire.Client, tokens *tokenSource, err error) {
+	client, dial := s.clients[mode], s.guards[mode].dial
+	var certificates []tls.Certificate
+	if auth != nil && auth.ClientCertificate != nil {
+		pair, err := auth.ClientCertificate.KeyPair()
+		if err != nil {
+			return nil, nil, err
+		}
+		client, certificates = wire.NewClient(dial, pair), []tls.Certificate{pair}
+	}
+	if auth != nil && auth.OAuth2 != nil {
+		tokens = newTokenSource(auth.OAuth2, dial, certificates)
+	}
+	return client, tokens, nil
+}
+
 // excerpt is the start of a response. A receiver that echoes its request does not get credentials into the log.
 func (t *target) excerpt(response []byte) []byte {
 	for _, value := range t.hidden {
-		if bytes.Contains(response, value) {
-			response = bytes.ReplaceAll(response, value, []byte("[redacted]"))
-		}
+		response = redact(response, value)
 	}
 	return append([]byte(nil), response[:min(len(response), domain.ResponseExcerptBytes)]...)
+}
+
+func redact(text, secret []byte) []byte {
+	if !bytes.Contains(text, secret) { // spares a copy
+		return text
+	}
+	return bytes.ReplaceAll(text, secret, []byte("[redacted]"))
 }
 
 // targetCache holds a queue's target. Unlike the rest of the queue, workers use it without the dispatcher's lock.
@@ -66,6 +106,12 @@ func (c *targetCache) cached(endpoint *domain.Endpoint) *target {
 		return t
 	}
 	return nil
+}
+
+// holdsToken reports whether dropping the cache would waste a token.
+func (c *targetCache) holdsToken() bool {
+	t := c.current.Load()
+	return t != nil && t.tokens != nil && t.tokens.current.Load().Valid()
 }
 
 func (c *targetCache) prepare(ctx context.Context, sender *Sender, endpoint *domain.Endpoint) error {

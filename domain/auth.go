@@ -1,7 +1,10 @@
 package domain
 
 import (
+	"cmp"
 	"crypto/tls"
+	"encoding/base64"
+	"net/url"
 	"strings"
 	"time"
 )
@@ -41,8 +44,10 @@ type AuthSummary struct {
 
 // OAuth2Summary is an OAuth2 without its secret.
 type OAuth2Summary struct {
-	TokenURL string `json:"token_url"`
-	ClientID string `json:"client_id"`
+	TokenURL string   `json:"token_url"`
+	ClientID string   `json:"client_id"`
+	Scopes   []string `json:"scopes,omitempty"`
+	Audience string   `json:"audience,omitempty"`
 }
 
 // CertificateSummary identifies a client certificate.
@@ -51,31 +56,60 @@ type CertificateSummary struct {
 	ExpiresAt time.Time `json:"expires_at"`
 }
 
-// Summarize checks the settings and returns what may be shown of them, or nil if there are none.
-func (a *Auth) Summarize(mode string) (*AuthSummary, error) {
-	if a == nil || *a == (Auth{}) {
-		return nil, nil
+// Parse checks the settings, and returns them tidied and with what may be shown
+// of them. Both are nil if there are none.
+func (a Auth) Parse(mode string) (_ *Auth, _ *AuthSummary, err error) {
+	if a == (Auth{}) {
+		return nil, nil, nil
 	}
 	var summary AuthSummary
-	if grant := a.OAuth2; grant != nil {
-		tokenURL, basicAuth, err := ParseURL("auth.oauth2.token_url", grant.TokenURL, mode)
-		if err != nil {
-			return nil, err
+	if a.OAuth2 != nil {
+		if a.OAuth2, err = a.OAuth2.parse(mode); err != nil {
+			return nil, nil, err
 		}
-		if basicAuth != "" {
-			return nil, InvalidParam("auth.oauth2.token_url", "may not hold credentials: give them as client_id and client_secret")
-		}
-		if err := CheckText("auth.oauth2.client_id", grant.ClientID, MaxURLBytes); err != nil {
-			return nil, err
-		}
-		summary.OAuth2 = &OAuth2Summary{TokenURL: tokenURL.String(), ClientID: grant.ClientID}
+		summary.OAuth2 = &OAuth2Summary{a.OAuth2.TokenURL, a.OAuth2.ClientID, a.OAuth2.Scopes, a.OAuth2.Audience}
 	}
 	if a.ClientCertificate != nil {
 		pair, err := a.ClientCertificate.KeyPair()
 		if err != nil {
-			return nil, InvalidParam("auth.client_certificate", "must be a PEM certificate and its unencrypted key: %v", err)
+			return nil, nil, InvalidParam("auth.client_certificate", "must be a PEM certificate and its unencrypted key: %v", err)
 		}
 		summary.ClientCertificate = &CertificateSummary{Readable(pair.Leaf.Subject.String()), pair.Leaf.NotAfter.UTC()}
 	}
-	return &summary, nil
+	return &a, &summary, nil
+}
+
+// TokenURLParam names the token URL in refusals.
+const TokenURLParam = "auth.oauth2.token_url"
+
+func (o OAuth2) parse(mode string) (*OAuth2, error) {
+	tokenURL, basicAuth, err := ParseURL(TokenURLParam, o.TokenURL, mode)
+	if err != nil {
+		return nil, err
+	}
+	if basicAuth != "" {
+		return nil, InvalidParam(TokenURLParam, "may not hold credentials: give them as client_id and client_secret")
+	}
+	scopes := strings.Join(o.Scopes, " ")
+	o.TokenURL, o.Scopes = tokenURL.String(), strings.Fields(scopes)
+	o.ClientID, o.ClientSecret, o.Audience = strings.TrimSpace(o.ClientID), strings.TrimSpace(o.ClientSecret), strings.TrimSpace(o.Audience)
+	if o.ClientID == "" || o.ClientSecret == "" {
+		return nil, InvalidParam("auth.oauth2", "needs both client_id and client_secret")
+	}
+	return &o, cmp.Or(
+		CheckText("auth.oauth2.client_id", o.ClientID, MaxURLBytes),
+		CheckText("auth.oauth2.scopes", scopes, MaxURLBytes),
+		CheckText("auth.oauth2.audience", o.Audience, MaxURLBytes))
+}
+
+// writeOnly lists the secrets, in each form that a server might echo them.
+func (a *Auth) writeOnly() (values []string) {
+	if grant := a.OAuth2; grant != nil {
+		secret := url.QueryEscape(grant.ClientSecret)
+		values = append(values, grant.ClientSecret, secret, base64.StdEncoding.EncodeToString([]byte(url.QueryEscape(grant.ClientID)+":"+secret)))
+	}
+	if a.ClientCertificate != nil {
+		values = append(values, a.ClientCertificate.PrivateKey)
+	}
+	return values
 }

@@ -83,6 +83,9 @@ func (c *Credentials) WriteOnly() []string {
 			values = append(values, password)
 		}
 	}
+	if c.Auth != nil {
+		values = append(values, c.Auth.writeOnly()...)
+	}
 	values = slices.DeleteFunc(values, func(value string) bool { return len(value) < shortestHidden })
 	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
 	return values

@@ -84,18 +84,20 @@ func (e *Event) Data() []byte {
 
 // Thin is the envelope with the event's own URL in place of the data.
 func (e *Event) Thin(eventURL string) []byte {
-	return append(appendString(bytes.Clone(e.head()), `,"url":`, eventURL), '}')
+	return append(appendString(e.withoutPayload(), `,"url":`, eventURL), '}')
 }
 
 // Erased reports whether the payload has been erased.
 func (e *Event) Erased() bool { return bytes.HasSuffix(e.head(), []byte(`,"erased":true`)) }
 
 // ErasedBody is the envelope without its payload, marked as erased.
-func (e *Event) ErasedBody() []byte {
-	// A schema error may quote the payload.
+func (e *Event) ErasedBody() []byte { return append(e.withoutPayload(), erasedTail...) }
+
+// withoutPayload copies the envelope up to its data, or to a schema error, which may quote that.
+func (e *Event) withoutPayload() []byte {
 	head, _, _ := bytes.Cut(e.head(), []byte(`,"schema_error":`))
 	head, _, _ = bytes.Cut(head, []byte(`,"erased":true`))
-	return append(bytes.Clone(head), erasedTail...)
+	return bytes.Clone(head)
 }
 
 func (e *Event) head() []byte {

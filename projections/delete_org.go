@@ -30,6 +30,7 @@ func (tx *Tx) DeleteOrg(org domain.Org, actor string) []*domain.Endpoint {
 		notice.Deleted = true
 		tx.Put(notice, Bookkeeping)
 	}
+	tx.beginOrgErasure(org.ID)
 	org.Deleted, org.Name, org.AdminEmails = true, "", nil
 	tx.Put(&org, audit)
 	tx.DestroyDataKey(&org)

@@ -2,6 +2,7 @@ package projections
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
@@ -117,7 +118,8 @@ func (l *Ledger) move(ctx context.Context, intake *store.Intake, rows []*store.E
 		if err := tx.TakeEmitted(tx.ctx, rows); err != nil {
 			return err
 		}
-		p := newPublication(store.Column(rows, func(e *store.Emitted) *domain.Draft { return &e.Draft }))
+		drafts := store.Column(rows, func(e *store.Emitted) *domain.Draft { return &e.Draft })
+		p := newPublication(slices.DeleteFunc(drafts, tx.outlivedByOrg))
 		p.emitted = true
 		return tx.publish([]*publication{p})
 	})

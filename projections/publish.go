@@ -48,6 +48,7 @@ func (l *Ledger) Publish(ctx context.Context, drafts []*domain.Draft, key Idempo
 	if slices.Contains(events, nil) {
 		return nil, false, domain.Refuse(domain.Gone, "expired", "", "the event with this idempotency key has left retention")
 	}
+	events = store.Column(events, l.Directory.Visible)
 	return events, !slices.ContainsFunc(p.events, func(e *domain.Event) bool { return e != nil }), nil
 }
 

@@ -47,6 +47,7 @@ func New(stopping context.Context, s *service.Service, log zerolog.Logger) *API 
 	a.endpointRoutes()
 	a.deliveryRoutes()
 	a.replayRoutes()
+	a.controlRoutes()
 	a.catalogRoutes()
 	a.accountRoutes()
 	a.portalRoutes()

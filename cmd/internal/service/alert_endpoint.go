@@ -50,7 +50,7 @@ func (s *Service) followAlertURL(tx *projections.Tx, c Caller, org string, edit 
 		return nil, nil
 	default:
 		if !domain.SameOrigin(edit.url, current.URL) { // this request has no way to give them again
-			edit.Headers = Set[map[string]string](nil)
+			edit.Headers, edit.Auth = Set[map[string]string](nil), Set(domain.Auth{})
 		}
 		edit.Status = domain.Enabled // whatever disabled the old receiver says nothing of the new one
 		_, err = s.editEndpoint(tx, c, *current, edit)

@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/hooklog/hooklog/domain"
+	"github.com/hooklog/hooklog/domain/filter"
 )
 
 // EndpointSettings are the fields of an endpoint that can be given on creating it and changed later.
@@ -21,6 +23,8 @@ type EndpointSettings struct {
 	MaxConcurrency    *int                        `json:"max_concurrency,omitempty" minimum:"1" maximum:"1024" doc:"The most requests under way at once. The default is 64."`
 	RateLimit         Optional[float64]           `json:"rate_limit,omitzero" minimum:"0" maximum:"1000000" doc:"The most requests a second. Null or 0 is no limit."`
 	Ordered           *bool                       `json:"ordered,omitempty" doc:"Send one event at a time, in sequence order."`
+	Filter            Optional[string]            `json:"filter,omitzero" doc:"A CEL expression, such as data.object.amount > 1000. Only events for which it is true are sent. Null or empty is no filter."`
+	Auth              Optional[domain.Auth]       `json:"auth,omitzero" doc:"OAuth2, a client certificate, or both. Replaces all earlier auth, and null clears it."`
 	PayloadFormat     string                      `json:"payload_format,omitempty" enum:"envelope,thin,data"`
 	Signing           string                      `json:"signing,omitempty" enum:"hmac,ed25519" doc:"ed25519 adds an asymmetric Standard Webhooks signature."`
 }
@@ -53,6 +57,9 @@ type endpointEdit struct {
 	url, basicAuth string
 	patterns       domain.Patterns
 	headers        map[string]string
+	filter         string
+	auth           *domain.Auth
+	authSummary    *domain.AuthSummary
 }
 
 func (s *Service) checkEdit(ctx context.Context, mode, urlParam string, params UpdateEndpointParams) (edit endpointEdit, err error) {
@@ -71,6 +78,14 @@ func (s *Service) checkEdit(ctx context.Context, mode, urlParam string, params U
 	if params.EnabledEvents != nil && len(edit.patterns) == 0 {
 		return edit, domain.InvalidParam("enabled_events", `must name at least one type, or "*": to stop deliveries, pause or disable the endpoint`)
 	}
+	if edit.filter = filter.Clean(params.Filter.Value); edit.filter != "" {
+		if _, err := filter.Compile(edit.filter); err != nil {
+			return edit, err
+		}
+	}
+	if edit.auth, edit.authSummary, err = s.checkAuth(ctx, mode, params.Auth.Value); err != nil {
+		return edit, err
+	}
 	if edit.headers, err = s.Sender.Headers.ParseCustom(params.Headers.Value); err != nil || params.URL == nil {
 		return edit, err
 	}
@@ -80,6 +95,15 @@ func (s *Service) checkEdit(ctx context.Context, mode, urlParam string, params U
 	}
 	edit.url, edit.basicAuth = target.String(), basicAuth
 	return edit, s.Sender.CheckURL(ctx, urlParam, target, mode)
+}
+
+func (s *Service) checkAuth(ctx context.Context, mode string, given domain.Auth) (*domain.Auth, *domain.AuthSummary, error) {
+	auth, summary, err := given.Parse(mode)
+	if auth == nil || auth.OAuth2 == nil {
+		return auth, summary, err
+	}
+	tokenURL, _ := url.Parse(auth.OAuth2.TokenURL) // Parse has just spelled it
+	return auth, summary, s.Sender.CheckURL(ctx, domain.TokenURLParam, tokenURL, mode)
 }
 
 // slowestRate is one request a day, near enough.
@@ -100,8 +124,14 @@ func (e endpointEdit) apply(endpoint *domain.Endpoint, credentials *domain.Crede
 	if e.Headers.Given {
 		credentials.Headers = e.headers
 	}
-	if _, clash := credentials.Headers["Authorization"]; clash && credentials.BasicAuth != "" {
-		return domain.InvalidParam("headers", "may not set Authorization when the URL holds credentials: keep one of the two")
+	if e.Auth.Given {
+		credentials.Auth, endpoint.Auth = e.auth, e.authSummary
+	}
+	if err := checkCredentialsAgree(endpoint, credentials); err != nil {
+		return err
+	}
+	if e.Filter.Given {
+		endpoint.Filter = e.filter
 	}
 	if e.Description.Given {
 		endpoint.Description = strings.TrimSpace(e.Description.Value)
@@ -124,13 +154,33 @@ func (e endpointEdit) apply(endpoint *domain.Endpoint, credentials *domain.Crede
 	return nil
 }
 
+// checkCredentialsAgree refuses credentials that could not all be sent.
+func checkCredentialsAgree(endpoint *domain.Endpoint, credentials *domain.Credentials) error {
+	_, hasHeader := credentials.Headers["Authorization"]
+	hasBasic, auth := credentials.BasicAuth != "", cmp.Or(credentials.Auth, new(domain.Auth))
+	switch {
+	case hasHeader && hasBasic:
+		return domain.InvalidParam("headers", "may not set Authorization when the URL holds credentials: keep one of the two")
+	case auth.OAuth2 != nil && (hasHeader || hasBasic):
+		return domain.InvalidParam("auth.oauth2", "sets Authorization, so it cannot go with that header or with credentials in the URL: keep one of them")
+	case auth.ClientCertificate != nil && !strings.HasPrefix(endpoint.URL, "https:"):
+		return domain.InvalidParam("auth.client_certificate", "needs an HTTPS URL")
+	default:
+		return nil
+	}
+}
+
 // applyURL lets no write-only value follow the URL to another origin, where it could be read.
 func (e endpointEdit) applyURL(endpoint *domain.Endpoint, credentials *domain.Credentials) error {
 	if e.URL == nil || e.url == endpoint.URL && e.basicAuth == "" { // a URL sent back as it is shown keeps its credentials
 		return nil
 	}
-	if !domain.SameOrigin(e.url, endpoint.URL) && len(credentials.Headers) > 0 && !e.Headers.Given {
+	switch {
+	case domain.SameOrigin(e.url, endpoint.URL):
+	case len(credentials.Headers) > 0 && !e.Headers.Given:
 		return domain.InvalidParam(e.urlParam, "moves to another origin: give headers again, or clear them with null")
+	case credentials.Auth != nil && !e.Auth.Given:
+		return domain.InvalidParam(e.urlParam, "moves to another origin: give auth again, or clear it with null")
 	}
 	endpoint.URL, credentials.BasicAuth = e.url, e.basicAuth
 	return nil

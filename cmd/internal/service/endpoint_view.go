@@ -28,6 +28,8 @@ type Endpoint struct {
 	MaxConcurrency    int                   `json:"max_concurrency" example:"64"`
 	RateLimit         *float64              `json:"rate_limit"`
 	Ordered           bool                  `json:"ordered"`
+	Filter            *string               `json:"filter" example:"data.object.amount > 1000"`
+	Auth              *domain.AuthSummary   `json:"auth,omitempty" doc:"Without its secrets. Absent if there is none."`
 	PayloadFormat     string                `json:"payload_format" enum:"envelope,thin,data"`
 	Signing           string                `json:"signing" enum:"hmac,ed25519"`
 	PublicKey         *string               `json:"public_key" doc:"Verifies ed25519 signatures."`
@@ -43,7 +45,7 @@ func endpointView(e *domain.Endpoint, health domain.Health) Endpoint {
 		Description: e.Description, EnabledEvents: e.EnabledEvents, HeaderNames: e.HeaderNames,
 		Status: e.Status, DisabledReason: domain.OrNull(e.DisabledReason), FailingSince: domain.TimeOrNull(health.FailingSince),
 		Circuit: "closed", ManagedBy: domain.OrNull(e.ManagedBy), RetryClientErrors: e.RetryClientErrors,
-		MaxConcurrency: e.MaxConcurrency, RateLimit: domain.OrNull(e.RateLimit), Ordered: e.Ordered,
+		MaxConcurrency: e.MaxConcurrency, RateLimit: domain.OrNull(e.RateLimit), Ordered: e.Ordered, Filter: domain.OrNull(e.Filter), Auth: e.Auth,
 		PayloadFormat: e.PayloadFormat, Signing: e.Signing, PublicKey: domain.OrNull(e.PublicKey), CreatedAt: timeOf(e.Number),
 	}
 	if e.CircuitOpen {
