@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+	"github.com/rs/zerolog"
+
+	"github.com/hooklog/hooklog/cmd/internal/doctor"
+)
+
+type doctorCommand struct {
+	settings
+	Strict bool `help:"Fail on warnings too."`
+}
+
+func (c *doctorCommand) Run(ctx context.Context, cli *kong.Context) error {
+	report := &doctor.Report{Out: os.Stdout}
+	c.checkSettings(report, cli.Model)
+	c.checkDatabase(ctx, report)
+	report.Check(ctx, "smtp", c.checkSMTP)
+
+	summary := fmt.Sprintf("problems: %d, warnings: %d", report.Problems, report.Warnings)
+	if report.Problems > 0 || c.Strict && report.Warnings > 0 {
+		return fmt.Errorf("the checks failed (%s)", summary)
+	}
+	fmt.Printf("\nThe checks passed (%s).\n", summary)
+	return nil
+}
+
+func (c *doctorCommand) checkSettings(report *doctor.Report, app *kong.Application) {
+	if err := c.check(); err != nil {
+		for line := range strings.Lines(err.Error()) { // each names a variable and what it must be
+			report.Add("settings", doctor.Problem("%s", line))
+		}
+	} else {
+		report.Add("settings", doctor.Fine("all are valid"))
+	}
+	known := variables(app)
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "HOOKLOG_") && !slices.Contains(known, name) {
+			report.Add("settings", doctor.Warning("%s is not a setting, and has no effect", name).Mend("check its spelling against: hooklog serve --help"))
+		}
+	}
+}
+
+// variables lists the environment variables that any command reads.
+func variables(app *kong.Application) (names []string) {
+	_ = kong.Visit(app, func(node kong.Visitable, next kong.Next) error { // nothing here fails
+		if flag, ok := node.(*kong.Flag); ok {
+			names = append(names, flag.Envs...)
+		}
+		return next(nil)
+	})
+	return names
+}
+
+func (c *doctorCommand) checkDatabase(ctx context.Context, report *doctor.Report) {
+	s, err := c.connect(ctx, zerolog.Nop())
+	if err != nil {
+		report.Add("database", doctor.Problem("%v", err).Mend("name a running Postgres 14 or newer that this machine can reach, with the right user, password and database"))
+		return
+	}
+	defer s.Close()
+	keyring, _ := c.keyring() // reported with the settings
+	report.CheckServer(ctx, s)
+	report.CheckData(ctx, s, keyring)
+}
+
+func (c *doctorCommand) checkSMTP(ctx context.Context) (doctor.Finding, error) {
+	server, _ := c.smtp() // reported with the settings
+	if server == nil {
+		return doctor.Warning("no mail server: admins get no email when an endpoint fails or is disabled").
+			Mend("set HOOKLOG_SMTP_URL and HOOKLOG_MAIL_FROM"), nil
+	}
+	if err := server.Check(ctx); err != nil {
+		return doctor.Problem("%v", err).
+			Mend("check the host, port, user and password in HOOKLOG_SMTP_URL; smtp:// is for STARTTLS, and smtps:// for TLS from the start"), nil
+	}
+	return doctor.Fine("the mail server accepts this connection; nothing was sent"), nil
+}
