@@ -3,7 +3,7 @@ BENCH  := test/bench
 LINTER := bin/golangci-lint
 REDOCLY := REDOCLY_TELEMETRY=off REDOCLY_SUPPRESS_UPDATE_NOTICE=true npm exec --yes --ignore-scripts -- @redocly/cli@2.77.0
 
-.PHONY: build run test lint bench openapi
+.PHONY: build run test lint bench openapi dist
 
 # Build bin/hooklog.
 build:
@@ -36,6 +36,21 @@ openapi:
 # Measure Hooklog against its references. For the options: make bench ARGS=-h
 bench:
 	go -C $(BENCH) run . $(ARGS)
+
+# Pack a static binary for each platform into dist/. For one: make dist VERSION=v1.0.0 PLATFORMS=linux_amd64
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=hooklog_$(VERSION)_$$platform; \
+		CGO_ENABLED=0 GOOS=$${platform%_*} GOARCH=$${platform#*_} \
+			go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o dist/$$name/hooklog ./cmd/hooklog; \
+		cp -R LICENSE $(wildcard *.md) docs dist/$$name; \
+		tar -C dist --owner=0 --group=0 -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > SHA256SUMS
 
 $(LINTER): .ci/lint/go.mod .ci/lint/go.sum
 	go -C .ci/lint build -o "$(CURDIR)/$@" github.com/golangci/golangci-lint/v2/cmd/golangci-lint
