@@ -3,6 +3,8 @@ package projections
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -32,23 +34,26 @@ func (l *Ledger) ListDeliveries(ctx context.Context, filter DeliveryFilter, beyo
 		step, lastEndpoint = +1, domain.Never
 	}
 	var found []*Delivery
-	for stride := page.Limit + 1; len(found) <= page.Limit; stride = min(4*stride, maxStride) {
-		next, err := l.firstDeliveries(ctx, filter, nil, beyond, Page{Ascending: page.Ascending})
-		if err != nil || len(next) == 0 {
-			return cut(page, found, err)
+	for from, stride := beyond.Event, page.Limit+1; ; stride = min(4*stride, maxStride) {
+		if from != 0 {
+			from -= step // the event itself may have more
 		}
-		events, more, err := ListEventHeaders(ctx, l.Store.Reads, filter.EventFilter, next[0].Event-step, Page{stride, page.Ascending})
+		events, more, err := ListEventHeaders(ctx, l.Store.Reads, filter.EventFilter, from, Page{stride, page.Ascending})
 		if err != nil || len(events) == 0 {
 			return cut(page, found, err)
 		}
 		among := store.Column(events, func(e *domain.Event) domain.Position { return e.Position })
 		matches, err := l.firstDeliveries(ctx, filter, among, beyond, Page{page.Limit - len(found), page.Ascending})
-		if found = append(found, matches...); err != nil || !more {
+		if found = append(found, matches...); err != nil || !more || len(found) > page.Limit {
 			return cut(page, found, err)
 		}
 		beyond = domain.Pair{Event: among[len(among)-1], Endpoint: lastEndpoint}
+		next, err := l.firstDeliveries(ctx, filter, nil, beyond, Page{Ascending: page.Ascending})
+		if err != nil || len(next) == 0 {
+			return cut(page, found, err)
+		}
+		from = next[0].Event
 	}
-	return cut(page, found, nil)
 }
 
 // maxStride is the most events whose deliveries one query looks for.
@@ -58,35 +63,50 @@ const maxStride = 5000
 // types and ids: among stands for that, unless it is nil. It merges the first rows
 // of each status's own table, so a rare status costs no more than a common one.
 func (l *Ledger) firstDeliveries(ctx context.Context, filter DeliveryFilter, among []domain.Position, beyond domain.Pair, page Page) ([]*Delivery, error) {
-	c := filter.conditions(among, beyond, page)
+	if filter.Event != 0 && (among == nil || slices.Contains(among, filter.Event)) {
+		among = []domain.Position{filter.Event}
+	} else if filter.Event != 0 {
+		return nil, nil
+	}
 	endpoints := l.endpointsInView(filter)
-	c.args["endpoints"] = endpoints
-	order := fmt.Sprintf("ORDER BY event %[1]s, endpoint %[1]s LIMIT @limit", page.direction())
-
+	args := pgx.NamedArgs{"endpoints": endpoints, "among": among}
 	var sources []string
 	for _, status := range []string{domain.Pending, domain.Failed, domain.Succeeded} {
 		if filter.Status != "" && filter.Status != status {
 			continue
 		}
-		rows := fmt.Sprintf("SELECT DISTINCT event, endpoint FROM %s AND %s", deliverySources[status], c)
+		// The schedule is indexed by endpoint only. The others are also indexed by event, and
+		// their indexes by endpoint spell it "event + 0", which keeps the planner to the one meant.
+		byEndpoint, key := status == domain.Pending || endpoints != nil && among == nil, "event"
+		if byEndpoint && status != domain.Pending {
+			key = "event + 0"
+		}
+		c := filter.conditions(key, among != nil, beyond, page)
+		maps.Copy(args, c.args)
+		rows := fmt.Sprintf("SELECT DISTINCT %s AS event, endpoint FROM %s AND %s", key, deliverySources[status], c)
 		if filter.Status == domain.Succeeded {
 			rows += notReopened
 		}
-		eachOf := func(endpoints string) string {
-			return fmt.Sprintf("(SELECT page.* FROM (%s) AS one, LATERAL (%s AND endpoint = one.endpoint %s) AS page)", endpoints, rows, order)
-		}
-		switch {
+		switch first := firstPairs(page); {
+		case byEndpoint && endpoints == nil:
+			rows = fmt.Sprintf(eachEndpoint, owingEndpoints, rows, first)
+		case byEndpoint:
+			rows = fmt.Sprintf(eachEndpoint, "SELECT unnest(@endpoints::bigint[]) AS endpoint", rows, first)
 		case endpoints != nil:
-			sources = append(sources, eachOf("SELECT unnest(@endpoints::bigint[]) AS endpoint"))
-		case status == domain.Pending: // the schedule is indexed by endpoint only
-			sources = append(sources, eachOf(owingEndpoints))
+			rows += " AND endpoint + 0 = ANY (@endpoints) " + first
 		default:
-			sources = append(sources, "("+rows+" "+order+")")
+			rows += " " + first
 		}
+		sources = append(sources, "("+rows+")")
 	}
-	pairs := "SELECT * FROM (" + strings.Join(sources, " UNION ") + ") AS merged " + order
-	rows, _ := l.Store.Reads.Query(ctx, selectDeliveries(pairs, page.direction()), c.args)
-	return pgx.CollectRows(rows, scanDelivery)
+	pairs := "SELECT * FROM (" + strings.Join(sources, " UNION ") + ") AS merged " + firstPairs(page)
+	return store.QueryIndexed(ctx, l.Store.Reads, scanDelivery, selectDeliveries(pairs, page.direction()), args)
+}
+
+const eachEndpoint = "SELECT page.* FROM (%s) AS one, LATERAL (%s AND endpoint = one.endpoint %s) AS page"
+
+func firstPairs(page Page) string {
+	return fmt.Sprintf("ORDER BY 1 %[1]s, 2 %[1]s LIMIT @limit", page.direction())
 }
 
 var deliverySources = map[string]string{
@@ -103,22 +123,19 @@ const (
 	createdAt = `(SELECT created_at FROM hooklog.events WHERE position = pair.event)`
 )
 
-func (f DeliveryFilter) conditions(among []domain.Position, beyond domain.Pair, page Page) *conditions {
+func (f DeliveryFilter) conditions(key string, among bool, beyond domain.Pair, page Page) *conditions {
 	c := newConditions(page)
 	if f.Org == "" { // else the endpoints in view say it, and the planner is not misled into sorting
 		c.within(f.Scope)
 	}
-	c.createdBetween("event", createdAt, f.Since, f.Until)
+	c.createdBetween([]string{key}, createdAt, f.Since, f.Until)
 	c.terms = append(c.terms, createdAt+" IS NOT NULL") // an attempt can outlast its event
-	if f.Event != 0 {
-		c.add("event = @event", "event", f.Event)
-	}
-	if among != nil {
-		c.add("event = ANY (@among)", "among", among)
+	if among {
+		c.terms = append(c.terms, "event = ANY (@among)")
 	}
 	if beyond != (domain.Pair{}) {
-		c.args["beyond_endpoint"] = beyond.Endpoint
-		c.add(fmt.Sprintf("event %[1]s= @beyond AND (event, endpoint) %[1]s (@beyond, @beyond_endpoint)", page.beyond()), "beyond", beyond.Event)
+		c.add(key+" "+page.beyond()+"= @beyond", "beyond", beyond.Event)
+		c.add("(event <> @beyond OR endpoint "+page.beyond()+" @beyond_endpoint)", "beyond_endpoint", beyond.Endpoint)
 	}
 	return c
 }

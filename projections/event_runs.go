@@ -28,7 +28,7 @@ func (f EventFilter) byType() bool { return len(f.Types) > 0 && !slices.Contains
 
 // runs finds the filter's runs. merge is false if one plain query does as well.
 func (f EventFilter) runs(ctx context.Context, q store.Querier) (runs []run, merge bool, err error) {
-	if f.RequestID != "" || f.ResourceID != "" || !f.byType() && (f.Org == "") == (f.Mode == "") {
+	if f.RequestID != "" || f.ResourceID != "" || !f.byType() && f.Scope == (domain.Scope{}) {
 		return nil, false, nil
 	}
 	types := []string{""}
@@ -45,9 +45,22 @@ func (f EventFilter) runs(ctx context.Context, q store.Querier) (runs []run, mer
 		}
 	}
 	if f.Org == "" {
-		runs, err = inEveryOrg(ctx, q, runs, f.byType())
+		runs, err = f.inEveryOrg(ctx, q, runs)
 	}
 	return runs, len(runs) <= maxRuns, err
+}
+
+func (f EventFilter) selectMerged(runs []run, beyond domain.Position, page Page) (string, pgx.NamedArgs) {
+	key, sameType := f.index("run")
+	c := f.conditions(key, beyond, page)
+	c.args["orgs"] = store.Column(runs, func(r run) string { return r.Org })
+	c.args["modes"] = store.Column(runs, func(r run) string { return r.Mode })
+	c.args["types"] = store.Column(runs, func(r run) string { return r.eventType })
+	ofRun := store.EventHeaders.Select(fmt.Sprintf(`WHERE %s AND org = run.org AND mode = run.mode%s ORDER BY %s %s LIMIT @limit`,
+		c, sameType, key, page.direction()))
+	return fmt.Sprintf(`
+		SELECT page.* FROM unnest(@orgs::text[], @modes::text[], @types::text[]) AS run (org, mode, type), LATERAL (%s) AS page
+		ORDER BY position %s LIMIT @limit`, ofRun, page.direction()), c.args
 }
 
 // loggedTypes expands families into the types that the log holds, with one index probe for each.
@@ -62,7 +75,7 @@ func loggedTypes(ctx context.Context, q store.Querier, patterns domain.Patterns)
 	}
 	if len(families) > 0 {
 		// A slash follows the dot in ASCII.
-		rows, _ := q.Query(ctx, `
+		found, err := store.QueryIndexed(ctx, q, pgx.RowTo[string], `
 			WITH RECURSIVE walk (family, type) AS (
 				SELECT family COLLATE "C", family || '.' COLLATE "C" FROM unnest($1::text[]) AS family
 				UNION ALL
@@ -70,7 +83,6 @@ func loggedTypes(ctx context.Context, q store.Querier, patterns domain.Patterns)
 				LATERAL (SELECT type FROM hooklog.events WHERE type > walk.type AND type < family || '/' ORDER BY type LIMIT 1) AS next
 			)
 			SELECT type FROM walk WHERE type <> family || '.' LIMIT $2`, families, maxRuns+1)
-		found, err := pgx.CollectRows(rows, pgx.RowTo[string])
 		if err != nil {
 			return nil, fmt.Errorf("expand event types: %w", err)
 		}
@@ -84,26 +96,29 @@ func loggedTypes(ctx context.Context, q store.Querier, patterns domain.Patterns)
 }
 
 // inEveryOrg repeats each run for the orgs that have events in it, again with one probe for each.
-func inEveryOrg(ctx context.Context, q store.Querier, runs []run, byType bool) ([]run, error) {
-	rows, _ := q.Query(ctx, `
+func (f EventFilter) inEveryOrg(ctx context.Context, q store.Querier, runs []run) ([]run, error) {
+	key, sameType := f.index("walk")
+	scan := func(row pgx.CollectableRow) (r run, err error) {
+		err = row.Scan(&r.Org, &r.Mode, &r.eventType)
+		return r, err
+	}
+	return store.QueryIndexed(ctx, q, scan, `
 		WITH RECURSIVE walk (org, mode, type) AS (
 			SELECT '' COLLATE "C", mode COLLATE "C", type COLLATE "C" FROM unnest($1::text[], $2::text[]) AS run (mode, type)
 			UNION ALL
 			SELECT next.org, mode, type FROM walk,
-			LATERAL (SELECT org FROM hooklog.events WHERE org > walk.org AND mode = walk.mode`+sameType(byType, "walk")+`
-			         ORDER BY org LIMIT 1) AS next
+			LATERAL (SELECT org FROM hooklog.events WHERE org > walk.org AND mode = walk.mode`+sameType+`
+			         ORDER BY org, `+key+` LIMIT 1) AS next
 		)
 		SELECT * FROM walk WHERE org <> '' LIMIT $3`,
 		store.Column(runs, func(r run) string { return r.Mode }), store.Column(runs, func(r run) string { return r.eventType }), maxRuns+1)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (r run, err error) {
-		err = row.Scan(&r.Org, &r.Mode, &r.eventType)
-		return r, err
-	})
 }
 
-func sameType(byType bool, as string) string {
-	if !byType {
-		return ""
+// index picks the index of hooklog.events that holds the runs: how it spells the
+// position, and the condition that it needs on the type of a run called as.
+func (f EventFilter) index(as string) (key, sameType string) {
+	if f.byType() {
+		return "position - 0", " AND type = " + as + ".type"
 	}
-	return " AND type = " + as + ".type"
+	return "position + 0", ""
 }

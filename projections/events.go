@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,11 +24,16 @@ type EventFilter struct {
 	Before       domain.Position
 }
 
-// apply adds all but the scope and the types.
-func (f EventFilter) apply(c *conditions) {
-	c.createdBetween("position", "created_at", f.Since, f.Until)
+// conditions are all but the scope and the types. The bare position prunes
+// partitions, and key is the position as the index to be used spells it.
+func (f EventFilter) conditions(key string, beyond domain.Position, page Page) *conditions {
+	c, keys := newConditions(page), slices.Compact([]string{"position", key})
+	c.createdBetween(keys, "created_at", f.Since, f.Until)
+	if beyond != 0 {
+		c.bound(keys, page.beyond()+" @beyond", "beyond", beyond)
+	}
 	if f.Before != 0 {
-		c.add("position < @before", "before", f.Before)
+		c.bound(keys, "< @before", "before", f.Before)
 	}
 	// The second halves let Postgres use the partial indexes.
 	if f.RequestID != "" {
@@ -36,6 +42,7 @@ func (f EventFilter) apply(c *conditions) {
 	if f.ResourceID != "" {
 		c.add("resource_id = @resource AND resource_id <> ''", "resource", f.ResourceID)
 	}
+	return c
 }
 
 // maxPageBytes cuts a page of large events short, so that a list cannot exhaust memory.
@@ -64,34 +71,25 @@ func (l *Ledger) ListEvents(ctx context.Context, filter EventFilter, beyond doma
 
 // ListEventHeaders is ListEvents without the bodies.
 func ListEventHeaders(ctx context.Context, q store.Querier, filter EventFilter, beyond domain.Position, page Page) ([]*domain.Event, bool, error) {
-	c := newConditions(page)
-	filter.apply(c)
-	if beyond != 0 {
-		c.add("position "+page.beyond()+" @beyond", "beyond", beyond)
-	}
 	runs, merge, err := filter.runs(ctx, q)
 	if err != nil {
 		return nil, false, err
 	}
-	firstPage := "ORDER BY position " + page.direction() + " LIMIT @limit"
-	var sql string
+	sql, args := filter.selectInOrder(beyond, page)
 	if merge {
-		c.args["orgs"] = store.Column(runs, func(r run) string { return r.Org })
-		c.args["modes"] = store.Column(runs, func(r run) string { return r.Mode })
-		c.args["types"] = store.Column(runs, func(r run) string { return r.eventType })
-		sql = fmt.Sprintf(`SELECT page.* FROM unnest(@orgs::text[], @modes::text[], @types::text[]) AS run (org, mode, type), LATERAL (%s) AS page %s`,
-			store.EventHeaders.Select(fmt.Sprintf(`WHERE %s AND org = run.org AND mode = run.mode%s %s`, c, sameType(filter.byType(), "run"), firstPage)),
-			firstPage)
-	} else {
-		c.within(filter.Scope)
-		if filter.byType() {
-			c.add("type LIKE ANY (@types)", "types", store.Column(filter.Types, strings.NewReplacer("_", `\_`, "*", "%").Replace))
-		}
-		sql = store.EventHeaders.Select(fmt.Sprintf(`WHERE %s %s`, c, firstPage))
+		sql, args = filter.selectMerged(runs, beyond, page)
 	}
-	rows, _ := q.Query(ctx, sql, c.args)
-	events, err := pgx.CollectRows(rows, store.EventHeaders.Scan)
+	events, err := store.QueryIndexed(ctx, q, store.EventHeaders.Scan, sql, args)
 	return cut(page, events, err)
+}
+
+func (f EventFilter) selectInOrder(beyond domain.Position, page Page) (string, pgx.NamedArgs) {
+	c := f.conditions("position", beyond, page)
+	c.within(f.Scope)
+	if f.byType() {
+		c.add("type LIKE ANY (@types)", "types", store.Column(f.Types, strings.NewReplacer("_", `\_`, "*", "%").Replace))
+	}
+	return store.EventHeaders.Select(fmt.Sprintf(`WHERE %s ORDER BY position %s LIMIT @limit`, c, page.direction())), c.args
 }
 
 // FindEvent fetches an event by its id, or by an emitted id that lost to it.

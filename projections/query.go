@@ -63,15 +63,22 @@ func (c *conditions) within(scope domain.Scope) {
 	c.equal("mode", scope.Mode)
 }
 
+// bound requires a comparison of each of the keys, which are spellings of one position.
+func (c *conditions) bound(keys []string, comparison, name string, value any) {
+	for _, key := range keys {
+		c.add(key+" "+comparison, name, value)
+	}
+}
+
 // createdBetween requires a range of created_at, and bounds the event's position
 // to those that the range can have, since that is what is indexed.
-func (c *conditions) createdBetween(position, createdAt string, since, until time.Time) {
+func (c *conditions) createdBetween(keys []string, createdAt string, since, until time.Time) {
 	if !since.IsZero() {
-		c.add(position+" >= @first", "first", domain.PositionAt(since))
+		c.bound(keys, ">= @first", "first", domain.PositionAt(since))
 		c.add(createdAt+" >= @since", "since", since)
 	}
 	if !until.IsZero() {
-		c.add(position+" <= greatest(@last::bigint, (SELECT max(l.position) FROM hooklog.late_events l WHERE minute < @last))",
+		c.bound(keys, "<= greatest(@last::bigint, (SELECT max(l.position) FROM hooklog.late_events l WHERE minute < @last))",
 			"last", domain.PositionAt(until).Add(lateAfter))
 		c.add(createdAt+" < @until", "until", until)
 	}

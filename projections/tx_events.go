@@ -30,7 +30,7 @@ func (tx *Tx) loadSequences(drafts ...*domain.Draft) error {
 
 	rows, err := tx.query(`
 		SELECT org, mode, coalesce((SELECT sequence FROM hooklog.events e WHERE (e.org, e.mode) = (scope.org, scope.mode)
-		                            ORDER BY position DESC LIMIT 1), 0)
+		                            ORDER BY position + 0 DESC LIMIT 1), 0)
 		FROM unnest($1::text[], $2::text[]) AS scope (org, mode)`,
 		store.Column(unknown, func(s domain.Scope) string { return s.Org }),
 		store.Column(unknown, func(s domain.Scope) string { return s.Mode }))

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"strconv"
 
 	"github.com/jackc/pgx/v5"
@@ -18,6 +19,18 @@ func IndexedBatch() *pgx.Batch {
 	batch := new(pgx.Batch)
 	batch.Queue(`SELECT ` + useIndexes)
 	return batch
+}
+
+// QueryIndexed runs one query in an IndexedBatch. Its plan is made once for
+// each connection, which matters with a month of partitions to plan for.
+func QueryIndexed[T any](ctx context.Context, q Querier, scan pgx.RowToFunc[T], sql string, args ...any) (found []T, err error) {
+	batch := IndexedBatch()
+	batch.Queue(sql, args...).Query(func(rows pgx.Rows) (err error) {
+		found, err = pgx.CollectRows(rows, scan)
+		return err
+	})
+	err = q.SendBatch(ctx, batch).Close()
+	return found, err
 }
 
 // ScanInto is the callback for a queued query that returns one row.

@@ -95,12 +95,11 @@ func Open(ctx context.Context, url, directURL string, log zerolog.Logger) (*Stor
 		}
 	}
 
-	// Unnamed statements pass a pooler, and are planned for their own arguments, which filters need.
-	reads := work.Copy()
-	reads.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	if workPooled {
-		work.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	} else {
+		work.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe // its unnamed statements pass a pooler
+	}
+	reads := work.Copy()
+	if !workPooled {
 		reads.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 			_, err := conn.Exec(ctx, `SET jit = off`) // compiling takes longer than any of our queries
 			return err

@@ -27,8 +27,11 @@ CREATE TABLE hooklog.events (
 ) PARTITION BY RANGE (position);
 
 CREATE INDEX ON hooklog.events (id);
-CREATE INDEX ON hooklog.events (mode, org, position);
-CREATE INDEX ON hooklog.events (type, mode, org, position);
+-- Each listing orders by an expression that only its own index has. Otherwise, under
+-- a LIMIT, the planner may walk another index and filter, which for a quiet org,
+-- a rare type or a new endpoint means reading everything.
+CREATE INDEX ON hooklog.events (mode, org, (position + 0));
+CREATE INDEX ON hooklog.events (type, mode, org, (position - 0));
 CREATE INDEX ON hooklog.events (request_id, position) WHERE request_id <> '';
 CREATE INDEX ON hooklog.events (resource_id, position) WHERE resource_id <> '';
 
@@ -71,7 +74,7 @@ CREATE TABLE hooklog.attempts (
 ) PARTITION BY RANGE (position);
 
 CREATE INDEX ON hooklog.attempts (event, endpoint);
-CREATE INDEX ON hooklog.attempts (endpoint, event) WHERE failure IS NULL;
+CREATE INDEX ON hooklog.attempts (endpoint, (event + 0)) WHERE failure IS NULL;
 
 -- What happened to deliveries without an attempt: reopened, hastened, abandoned or withdrawn.
 CREATE TABLE hooklog.steps (

@@ -53,6 +53,7 @@ CREATE TABLE hooklog.dead_letters (
 );
 
 CREATE INDEX ON hooklog.dead_letters (event);
+CREATE INDEX ON hooklog.dead_letters (endpoint, (event + 0));
 
 -- One row for each endpoint whose last attempt failed.
 CREATE TABLE hooklog.failing_endpoints (
