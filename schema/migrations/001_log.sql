@@ -147,3 +147,26 @@ BEGIN
                    parent, name, start, start + day);
 END $$;
 -- +goose StatementEnd
+
+-- The days that a log table has, each with its range of positions. It goes by
+-- name, so it also finds a partition that a prune detached and did not get to drop.
+-- +goose StatementBegin
+CREATE FUNCTION hooklog.days(parent text) RETURNS TABLE (name name, day date, starts bigint, ends bigint)
+LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 30 AS $$
+BEGIN
+    FOR name IN
+        SELECT relname FROM pg_catalog.pg_class
+        WHERE relnamespace = 'hooklog'::regnamespace AND relkind = 'r' AND relname ~ ('^' || parent || '_[0-9]{8}$')
+        ORDER BY relname
+    LOOP
+        day := to_date(right(name, 8), 'YYYYMMDD');
+        starts := (day - date '1970-01-01') * 86400000000;
+        ends := starts + 86400000000;
+        RETURN NEXT;
+    END LOOP;
+END $$;
+-- +goose StatementEnd
+
+-- `hooklog serve` redefines this to follow HOOKLOG_RETENTION_DAYS, so that a
+-- `hooklog prune` run without the setting cannot remove more than the nodes would.
+CREATE FUNCTION hooklog.retention_days() RETURNS integer LANGUAGE sql STABLE RETURN 30;
