@@ -85,6 +85,8 @@ func DecodeObject(kind Kind, state []byte) (Object, error) {
 		object = new(Notice)
 	case KindErasure:
 		object = new(Erasure)
+	case KindLog:
+		object = new(Horizon)
 	default:
 		return nil, fmt.Errorf("unknown kind of object %q", kind)
 	}

@@ -81,6 +81,9 @@ func rebuildAnd(ctx context.Context, s *store.Store, finish func(*rebuild) error
 		return RebuildReport{}, fmt.Errorf("create scratch tables: %w", err)
 	}
 	r := &rebuild{store: s, conn: conn}
+	if err := r.foldToCheckpoint(ctx); err != nil {
+		return r.report, err
+	}
 	for range 3 { // each pass leaves less for the next
 		if err := r.foldRest(ctx); err != nil {
 			return r.report, err
@@ -95,6 +98,13 @@ const vacuumEvery = 1_000_000
 
 func (r *rebuild) foldRest(ctx context.Context) error {
 	last, err := store.LastPosition(ctx, r.conn)
+	if err != nil {
+		return err
+	}
+	return r.foldThrough(ctx, last)
+}
+
+func (r *rebuild) foldThrough(ctx context.Context, last domain.Position) (err error) {
 	for err == nil && r.position < last {
 		var facts domain.Facts
 		if facts, r.position, err = store.ReadPage(ctx, r.conn, r.position, last); err != nil {

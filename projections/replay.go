@@ -34,7 +34,7 @@ func replayed(ctx context.Context, q store.Querier, directory *Directory, replay
 	var pairs []domain.Pair
 	byPosition := make(map[domain.Position]*domain.Event, len(events))
 	for _, event := range events {
-		if byPosition[event.Position] = event; directory.Erased(event.Org, event.Position) {
+		if byPosition[event.Position] = event; directory.Erased(event.Org, event.Position) || directory.Expired(event.Position) {
 			continue
 		}
 		for _, number := range replay.Targets {

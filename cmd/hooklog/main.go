@@ -18,6 +18,7 @@ type commands struct {
 	Serve     serveCommand     `cmd:"" help:"Run the service."`
 	Migrate   migrateCommand   `cmd:"" help:"Create or upgrade Hooklog's schemas in a database."`
 	Rebuild   rebuildCommand   `cmd:"" help:"Recreate the projections from the log."`
+	Prune     pruneCommand     `cmd:"" help:"Remove what is older than HOOKLOG_RETENTION_DAYS now. Nodes do so every hour."`
 	Reencrypt reencryptCommand `cmd:"" help:"Move every secret to the first of HOOKLOG_ENCRYPTION_KEYS."`
 	Doctor    doctorCommand    `cmd:"" help:"Check the settings, the database and the mail server, and say how to mend them."`
 	Version   versionCommand   `cmd:"" help:"Print the version."`

@@ -77,6 +77,9 @@ func (n *node) prepareDatabase(ctx context.Context, keyring *store.Keyring) erro
 	if err := n.store.AddPartitions(ctx); err != nil {
 		return err
 	}
+	if err := n.store.SetRetentionDays(ctx, n.settings.RetentionDays); err != nil {
+		return err
+	}
 	return n.store.SetMaxEventBytes(ctx, n.settings.MaxEventBytes)
 }
 
@@ -99,7 +102,7 @@ func (n *node) run(ctx context.Context) error {
 	// These outlive ctx, since the work being wound up needs them.
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopBackground()
-	for _, loop := range []func(context.Context){n.store.Listen, n.store.KeepTidy, n.ledger.Follow, n.dispatcher.Run} {
+	for _, loop := range []func(context.Context){n.store.Listen, n.store.KeepTidy, n.ledger.Follow, n.ledger.KeepPruned, n.dispatcher.Run} {
 		go loop(background)
 	}
 

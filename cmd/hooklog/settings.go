@@ -35,6 +35,7 @@ type settings struct {
 	DNSServer            string               `name:"dns-server" env:"HOOKLOG_DNS_SERVER" placeholder:"HOST:PORT" help:"Resolves receivers' names, in place of the system's resolver."`
 	HeaderPrefix         string               `env:"HOOKLOG_HEADER_PREFIX" default:"Hooklog" help:"Starts the names of the headers that receivers get."`
 	MaxEventBytes        int                  `env:"HOOKLOG_MAX_EVENT_BYTES" default:"1048576" help:"The largest data of an event."`
+	RetentionDays        int                  `env:"HOOKLOG_RETENTION_DAYS" default:"30" help:"How many days events and attempts are kept."`
 
 	DeliveryTimeout  time.Duration `env:"HOOKLOG_DELIVERY_TIMEOUT" default:"10s" help:"How long a receiver has to answer."`
 	RetryInitial     time.Duration `env:"HOOKLOG_RETRY_INITIAL" default:"5s" help:"The wait before the first retry."`
@@ -57,7 +58,7 @@ func (s *settings) check() error {
 	_, keyringErr := s.keyring()
 	_, rootErr := s.rootKeys()
 	_, mailErr := s.smtp()
-	problems := []error{s.databaseSettings.check(), keyringErr, rootErr, mailErr}
+	problems := []error{s.databaseSettings.check(), keyringErr, rootErr, checkRetentionDays(s.RetentionDays), mailErr}
 	require := func(ok bool, name, rule string) {
 		if !ok {
 			problems = append(problems, fmt.Errorf("HOOKLOG_%s %s", name, rule))

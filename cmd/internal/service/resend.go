@@ -75,6 +75,9 @@ func (s *Service) checkSendable(endpoint *domain.Endpoint, event domain.Position
 	if s.directory().Erased(endpoint.Org, event) {
 		return domain.Refuse(domain.Conflict, "erased", "", "the event's payload has been erased, so it cannot be sent again")
 	}
+	if s.directory().Expired(event) {
+		return domain.Refuse(domain.Gone, "expired", "", "the event has left retention, so it cannot be sent again")
+	}
 	return checkGathers(endpoint)
 }
 
