@@ -77,12 +77,13 @@ func (s *settings) check() error {
 	require(s.MetricsListen == "" || isAddress(s.MetricsListen), "METRICS_LISTEN", "must be an address such as 127.0.0.1:9484 or :9484")
 	require(s.StopDelay >= 0, "STOP_DELAY", "must be 0 or more")
 	require(s.DNSServer == "" || isAddress(s.DNSServer), "DNS_SERVER", "must be an address such as 10.0.0.2:53")
-	require(s.PublicURL == "" || err == nil && public.Host != "" && (public.Scheme == "http" || public.Scheme == "https"),
-		"PUBLIC_URL", "must be a URL such as https://hooks.example.com")
+	require(s.PublicURL == "" || err == nil && public.Host != "" && (public.Scheme == "http" || public.Scheme == "https") &&
+		public.User == nil && !strings.ContainsAny(s.PublicURL, "?#"), // customers see it, with paths added
+		"PUBLIC_URL", "must be a URL such as https://hooks.example.com, with no password or query")
 	require(len(s.Roles) > 0 && !slices.ContainsFunc(s.Roles, func(role string) bool {
 		return !slices.Contains([]string{"api", "dispatch"}, strings.TrimSpace(role))
 	}), "ROLES", "must be api, dispatch or api,dispatch")
-	require(httpguts.ValidHeaderFieldName(s.HeaderPrefix) && !strings.EqualFold(s.headerPrefix(), "webhook"),
+	require(httpguts.ValidHeaderFieldName(s.headerPrefix()) && !strings.EqualFold(s.headerPrefix(), "webhook"),
 		"HEADER_PREFIX", "must be letters, digits and dashes, such as Acme, and not Webhook, which Standard Webhooks uses")
 	require(s.MaxEventBytes >= minEventLimit && s.MaxEventBytes <= maxEventLimit,
 		"MAX_EVENT_BYTES", fmt.Sprintf("must be from %d to %d", minEventLimit, maxEventLimit))

@@ -1,0 +1,106 @@
+package e2e
+
+import (
+	"net"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hooklog/hooklog/test/harness"
+	"github.com/hooklog/hooklog/test/pgtest"
+)
+
+const anotherEncryptionKey = "YW5vdGhlci1rZXktb2YtdGhpcnR5LXR3by1ieXRlcyE="
+
+func TestDoctorPassesASoundInstallationAndFindsEachFault(t *testing.T) {
+	t.Parallel()
+	cluster := harness.Start(t)
+	deliverOne(cluster.API(), cluster.NewReceiver().URL)
+	doctor := func(env harness.Env, exit int, args ...string) string {
+		process := cluster.RunWith(env, append([]string{"doctor"}, args...)...).ExpectExit(exit)
+		assert.NotContains(t, process.Stdout()+process.Stderr(), "hunter2")
+		return process.Stdout()
+	}
+
+	sound := doctor(nil, 0)
+	for _, topic := range []string{"settings", "database", "notify", "clock", "schema", "keys", "partitions", "intake", "nodes"} {
+		assert.Regexp(t, `(?m)^ok +`+topic+` `, sound)
+	}
+	expectFinding(t, sound, "warning smtp", "no email", "HOOKLOG_SMTP_URL")
+	doctor(nil, 1, "--strict")
+
+	misconfigured := doctor(harness.Env{
+		"HOOKLOG_ROOT_KEY":            "hunter2",
+		"HOOKLOG_RETRY_WINDOWS":       "hunter2",
+		"HOOKLOG_ENCRYPTION_KEYS":     anotherEncryptionKey,
+		"HOOKLOG_DIRECT_DATABASE_URL": pgtest.NewDatabase(t),
+		"HOOKLOG_SMTP_URL":            "smtp://mailer:hunter2@" + hangUpAddress(t),
+		"HOOKLOG_MAIL_FROM":           "webhooks@example.com",
+	}, 1)
+	assert.Regexp(t, `problem +settings +HOOKLOG_ROOT_KEY .*openssl rand`, misconfigured)
+	expectFinding(t, misconfigured, "warning settings", "HOOKLOG_RETRY_WINDOWS is not a setting", "spelling")
+	expectFinding(t, misconfigured, "problem keys", "lacks the key", "every key")
+	expectFinding(t, misconfigured, "problem notify", "did not arrive", "HOOKLOG_DIRECT_DATABASE_URL")
+	expectFinding(t, misconfigured, "problem smtp", "mail server", "HOOKLOG_SMTP_URL")
+
+	unreachable := doctor(harness.Env{"HOOKLOG_DATABASE_URL": "postgres://app:hunter2@" + hangUpAddress(t) + "/app"}, 1)
+	expectFinding(t, unreachable, "problem database", "HOOKLOG_DATABASE_URL", "running Postgres")
+
+	rejectIntakeRow(t, cluster)
+	cluster.Node().Stop()
+	db := cluster.SQL()
+	db.Exec(`DROP TABLE hooklog.` + harness.Value[string](db, `SELECT max(tablename) FROM pg_tables WHERE tablename ~ '^steps_\d+$'`))
+	shadowFunction(cluster, `clock_timestamp() RETURNS timestamptz RETURN pg_catalog.clock_timestamp() + interval '10 minutes'`)
+	damaged := doctor(nil, 1)
+	expectFinding(t, damaged, "problem intake", "cannot be logged", "rejected IS NOT NULL")
+	expectFinding(t, damaged, "warning partitions", "hooklog.steps_", "a node adds them")
+	expectFinding(t, damaged, "warning nodes", "none sends", "HOOKLOG_ROLES")
+	expectFinding(t, damaged, "problem clock", "apart", "NTP")
+}
+
+func TestDoctorFindsAServerThatWouldLoseEventsAndChangesNothing(t *testing.T) {
+	t.Parallel()
+	config := ownPostgresConfig(t)
+	config.Settings = map[string]string{"fsync": "off", "autovacuum": "off"}
+	cluster := harness.New(t, harness.Env{"HOOKLOG_DATABASE_URL": startOwnPostgres(t, config).URL()})
+	cluster.SkipRebuildCheck()
+
+	unmigrated := cluster.RunWith(nil, "doctor").ExpectExit(1).Stdout()
+	expectFinding(t, unmigrated, "problem durability", "fsync is off", "fsync = on")
+	expectFinding(t, unmigrated, "warning vacuum", "autovacuum is off", "autovacuum = on")
+	assert.Regexp(t, `problem +schema .*hooklog migrate`, unmigrated)
+
+	assert.NotContains(t, cluster.RunWith(nil, "migrate").ExpectExit(0).Stdout(), " 0 migrations")
+	assert.Regexp(t, `ok +keys`, cluster.RunWith(harness.Env{"HOOKLOG_ENCRYPTION_KEYS": anotherEncryptionKey}, "doctor").ExpectExit(1).Stdout())
+	cluster.StartNode() // the key that doctor tried has not become the database's
+}
+
+func expectFinding(t *testing.T, report, levelAndTopic, what, mend string) {
+	t.Helper()
+	start := strings.ReplaceAll(levelAndTopic, " ", " +")
+	assert.Regexp(t, `(?m)^`+start+` .*`+regexp.QuoteMeta(what)+`.*\n +to mend: .*`+regexp.QuoteMeta(mend), report)
+}
+
+// shadowFunction has new sessions find a function in place of Postgres's own of that name.
+func shadowFunction(cluster *harness.Cluster, definition string) {
+	db := cluster.SQL()
+	db.Exec(`CREATE SCHEMA shadow; CREATE FUNCTION shadow.` + definition)
+	alterThisDatabase(db, "SET search_path = shadow, pg_catalog")
+}
+
+// hangUpAddress is a server of the test's own that closes every connection.
+func hangUpAddress(t *testing.T) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_ = conn.Close()
+		}
+	}()
+	return listener.Addr().String()
+}
