@@ -13,11 +13,11 @@ import (
 
 // Counting takes as long as the schedule is large, dead rows included. So after
 // each count a node rests for a multiple of the time that it took, which keeps it
-// to 1% of one Postgres process however often it is scraped.
+// to about 1% of one Postgres process however often it is scraped.
 const (
 	restFactor   = 100
 	shortestRest = time.Second
-	longestRest  = 5 * time.Minute
+	longestRest  = 2 * time.Minute // beyond this, alerts would come too late
 	countTimeout = 30 * time.Second
 	scrapeWait   = time.Second // for a count under way; then the last one serves
 )
