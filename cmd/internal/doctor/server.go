@@ -85,7 +85,7 @@ func (s server) notify(ctx context.Context) (Finding, error) {
 	const mend = "set HOOKLOG_DIRECT_DATABASE_URL to the same database on Postgres itself"
 	conn, err := s.ConnectDirect(ctx)
 	if errors.Is(err, store.ErrNoDirectConnection) {
-		return Warning("NOTIFY cannot pass the connection pooler: nodes poll, so deliveries start later, and rebuild and prune cannot run").Mend(mend), nil
+		return Warning("NOTIFY cannot pass the connection pooler: nodes poll, so deliveries start later, and rebuild cannot run").Mend(mend), nil
 	}
 	if err != nil {
 		return Finding{}, err
