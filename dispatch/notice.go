@@ -10,9 +10,10 @@ import (
 func (d *Dispatcher) notice(update *projections.Update) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	rewound := update.Through < d.position
 	d.position = update.Through
 	if update.Reset {
-		d.startOver()
+		d.startOver(rewound)
 		return
 	}
 
@@ -49,8 +50,9 @@ func (d *Dispatcher) notice(update *projections.Update) {
 	}
 }
 
-// startOver has every lane surveyed and every queue read again.
-func (d *Dispatcher) startOver() {
+// startOver has every lane surveyed and every queue read again. rewound
+// says that the log has lost its end, so that positions which a queue has had may come again.
+func (d *Dispatcher) startOver(rewound bool) {
 	for _, l := range d.lanes {
 		if l == nil {
 			continue
@@ -59,7 +61,9 @@ func (d *Dispatcher) startOver() {
 		l.surveys++
 		for number, q := range l.queues {
 			q.rewind()
-			q.newest = max(q.newest, d.position)
+			if rewound || q.newest < d.position {
+				q.newest = d.position
+			}
 			if endpoint := d.ledger.Directory.Endpoint(number); endpoint != nil {
 				q.follow(endpoint, d.store.Now())
 			}

@@ -50,6 +50,11 @@ func (d *Dispatcher) survey(ctx context.Context) error {
 
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
+	// An append that a lane's last owner began within its lease may yet turn a first
+	// attempt into a retry, and nothing would tell us. An empty append waits it out.
+	if err := d.ledger.Transact(ctx, func(*projections.Tx) error { return nil }); err != nil {
+		return err
+	}
 	unsettled, err := projections.ReadUnsettled(ctx, d.store.Work)
 	if err != nil {
 		return err

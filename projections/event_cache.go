@@ -110,6 +110,12 @@ func (c *EventCache) load() {
 	}
 }
 
+func (c *EventCache) clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.events, c.order, c.bytes = map[domain.Position]*domain.Event{}, nil, 0
+}
+
 func (c *EventCache) add(events []*domain.Event) {
 	if len(events) == 0 {
 		return

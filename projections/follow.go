@@ -184,6 +184,7 @@ func (l *Ledger) reload(ctx context.Context, q store.Querier) error {
 		return err
 	}
 	l.Directory.replace(objects)
+	l.Events.clear() // after a restore, a position may come to mean another event
 	l.sequences = map[domain.Scope]int64{}
 	l.announce(&Update{Through: head, Reset: true})
 	return nil

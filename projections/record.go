@@ -55,6 +55,9 @@ func (tx *Tx) record(r *recording) error {
 	}
 	verdicts := map[verdictOn][]domain.Position{}
 	for _, outcome := range outcomes {
+		if tx.Directory.Endpoint(outcome.Endpoint) == nil { // the database was restored to before the endpoint
+			continue
+		}
 		attempt := outcome.Attempt
 		if attempt == nil {
 			on := verdictOn{outcome.Verdict, outcome.Endpoint}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/hooklog/hooklog/domain"
 )
@@ -24,7 +25,7 @@ type Append struct {
 }
 
 // ErrCommitUnknown wraps a failure that leaves open whether the append committed.
-var ErrCommitUnknown = errors.New("the connection failed during the commit")
+var ErrCommitUnknown = errors.New("the commit was not confirmed")
 
 // Append runs fill under the head lock, and commits what it queued. fill may
 // run again if nothing was committed.
@@ -39,14 +40,17 @@ func (s *Store) Append(ctx context.Context, fill func(*Append) error) error {
 	}
 	err := once()
 	switch {
-	case err == nil || ctx.Err() != nil || errors.Is(err, ErrCommitUnknown):
+	case err == nil:
+		return nil
+	case ctx.Err() != nil || errors.Is(err, ErrCommitUnknown):
+		s.reconnect()
 		return err
 	case sqlState(err) == noPartition:
 		if err := s.AddPartitions(ctx); err != nil {
 			return err
 		}
 	case IsUnavailable(err):
-		s.Work.Reset() // after a restart or a failover, the other connections are no better
+		s.reconnect()
 	default:
 		return err
 	}
@@ -92,7 +96,7 @@ func (s *Store) AppendAfter(ctx context.Context, head domain.Position, fill func
 		s.setClock(now, asked)
 		return nil
 	case errors.Is(err, ErrCommitUnknown):
-		s.Work.Reset()
+		s.reconnect()
 		return err
 	default:
 		return ErrNeedsLock
@@ -102,13 +106,31 @@ func (s *Store) AppendAfter(ctx context.Context, head domain.Position, fill func
 func (a *Append) commit(ctx context.Context, conn *pgx.Conn) error {
 	if a.last > a.Head {
 		a.Batch.Queue(`INSERT INTO hooklog.heads VALUES ($1)`, a.last)
+	} else {
+		// An answer may rest on an earlier commit that no synchronous standby has
+		// confirmed, a repeated publish for one. Only a commit that writes waits for that.
+		a.Batch.Queue(`UPDATE hooklog.heads SET position = position WHERE position = $1`, a.Head)
 	}
 	a.Batch.Queue(`COMMIT`)
 	err := conn.SendBatch(ctx, a.Batch).Close()
+	if warning, ok := conn.PgConn().CustomData()[unconfirmedCommit].(error); ok {
+		err = warning
+		_ = conn.Close(ctx)
+	}
 	if err != nil && conn.IsClosed() {
 		return fmt.Errorf("%w: %w", ErrCommitUnknown, err)
 	}
 	return err
+}
+
+const unconfirmedCommit = "unconfirmed commit"
+
+// noteUnconfirmedCommit marks a connection whose wait for a synchronous standby
+// was cancelled. Postgres reports such a commit as a success, with only a warning.
+func noteUnconfirmedCommit(conn *pgconn.PgConn, notice *pgconn.Notice) {
+	if notice.Routine == "SyncRepWaitForLSN" {
+		conn.CustomData()[unconfirmedCommit] = errors.New(notice.Message)
+	}
 }
 
 // Next hands out the next position.

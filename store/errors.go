@@ -15,6 +15,7 @@ const (
 	lockNotAvailable = "55P03"
 	noPartition      = "23514"
 	readOnly         = "25006"
+	idleTooLong      = "25P03"
 )
 
 func sqlState(err error) string {
@@ -27,12 +28,13 @@ func sqlState(err error) string {
 // IsUnavailable reports whether the database was down, full, read-only or out
 // of reach: the same request may well work later.
 func IsUnavailable(err error) bool {
-	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
+	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok || errors.Is(err, ErrCommitUnknown) {
 		return true
 	}
 	if state := sqlState(err); state != "" {
 		// Connection, rollback, resources, operator intervention, system error.
-		return state == lockNotAvailable || state == readOnly || slices.Contains([]string{"08", "40", "53", "57", "58"}, state[:2])
+		return slices.Contains([]string{lockNotAvailable, readOnly, idleTooLong}, state) ||
+			slices.Contains([]string{"08", "40", "53", "57", "58"}, state[:2])
 	}
 	_, network := errors.AsType[net.Error](err)
 	return network || pgconn.SafeToRetry(err) || errors.Is(err, pgconn.ErrConnClosed) ||

@@ -27,6 +27,7 @@ type Intake struct {
 	HasGate  bool
 	More     bool   // the last look left rows for the next
 	snapshot string // rows that it could see have been moved; kept in memory only
+	scanned  time.Time
 }
 
 // seesNothing is a snapshot from before every transaction.
@@ -41,7 +42,9 @@ func (s *Store) OpenIntake(ctx context.Context) (*Intake, error) {
 	}
 	err := s.evict(ctx, s.Work, gateLock, 0)
 	if err == nil {
-		intake.conn, err = s.ConnectDirect(ctx)
+		config := s.DirectConfig()
+		s.links.watch(config)
+		intake.conn, err = pgx.ConnectConfig(ctx, config)
 	}
 	return intake, err
 }
@@ -85,9 +88,13 @@ const backlogTimeout = 10 * time.Minute
 // id would lose a late commit, and a full scan would walk every dead row that
 // an old snapshot pins.
 func (i *Intake) Look(ctx context.Context) (pages [][]pgtype.TID, err error) {
+	// A pooler can hide a crash or a failover, after which transaction ids that the snapshot saw are given out again.
+	if i.conn == nil && time.Since(i.scanned) > time.Minute {
+		i.snapshot = seesNothing
+	}
 	timeout := Timeout
 	if i.snapshot == seesNothing {
-		timeout = backlogTimeout
+		timeout, i.scanned = backlogTimeout, time.Now()
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()

@@ -50,7 +50,7 @@ type Leaser struct {
 
 // Run holds leases until ctx ends, then winds them up and leaves the cluster.
 func (l *Leaser) Run(ctx context.Context) {
-	l.held = map[int]*Lease{}
+	l.held, l.expires = map[int]*Lease{}, new(atomic.Pointer[time.Time])
 	wake, background := l.Store.Signals.LeasesChanged, context.WithoutCancel(ctx)
 	defer context.AfterFunc(ctx, wake.Raise)()
 
@@ -60,7 +60,9 @@ func (l *Leaser) Run(ctx context.Context) {
 		if err != nil && !failing {
 			l.Store.Log.Warn().Err(err).Msg("could not renew leases")
 		}
-		failing = err != nil
+		if failing = err != nil; IsUnavailable(err) {
+			l.Store.reconnect() // an idle node has no other write to find that its sessions are read-only
+		}
 		if stopping && len(l.held) == 0 {
 			break
 		}
@@ -86,6 +88,11 @@ func (l *Leaser) tick(ctx context.Context, stopping bool) error {
 		return err
 	}
 
+	for lane, lease := range l.held {
+		if !slices.Contains(view.mine, lane) { // the database was restored to before the claim
+			lease.windUp()
+		}
+	}
 	// Ended lanes, and any whose claim was committed without our hearing of it.
 	done := slices.DeleteFunc(view.mine, func(lane int) bool { return l.held[lane] != nil })
 	if err := l.Store.release(ctx, l.node, done); err != nil || stopping {
@@ -103,6 +110,7 @@ func (l *Leaser) renew(ctx context.Context, dispatches bool) (clusterView, error
 	asked := time.Now()
 	view, err := l.Store.renew(ctx, l.node, dispatches)
 	if errors.Is(err, errNodeExpired) {
+		l.expires.Store(new(time.Time)) // sooner than we counted on, if the database's clock jumped
 		for _, lease := range l.held {
 			lease.windUp()
 		}

@@ -22,7 +22,7 @@ const (
 
 const (
 	pingEvery   = 10 * time.Second
-	pingTimeout = 5 * time.Second
+	pingTimeout = 5 * time.Second // for the pools' pings too
 )
 
 // Signals are raised by notifications. They are only hints: each loop that waits on one also polls.

@@ -29,7 +29,8 @@ func (s *Store) join(ctx context.Context, dispatches bool) (node int64, err erro
 	return node, nil
 }
 
-// renew also clears away expired nodes, which frees their lanes.
+// renew also clears away expired nodes, which frees their lanes. An expiry far
+// ahead dates from before the clock was set back, and would keep a dead node's lanes that much longer.
 func (s *Store) renew(ctx context.Context, node int64, dispatches bool) (view clusterView, err error) {
 	var alive bool
 	err = s.Work.QueryRow(ctx, `
@@ -38,7 +39,9 @@ func (s *Store) renew(ctx context.Context, node int64, dispatches bool) (view cl
 			WHERE id = $1 AND expires_at > now() RETURNING id
 		), expired AS (
 			DELETE FROM hooklog.nodes
-			WHERE id IN (SELECT id FROM hooklog.nodes WHERE expires_at <= now() FOR UPDATE SKIP LOCKED) RETURNING id
+			WHERE id IN (SELECT id FROM hooklog.nodes WHERE expires_at <= now() OR id <> $1 AND expires_at > now() + 2 * $3::interval
+			             FOR UPDATE SKIP LOCKED)
+			RETURNING id
 		)
 		SELECT EXISTS (SELECT FROM renewed),
 		       (SELECT count(*) FROM hooklog.nodes WHERE dispatches AND expires_at > now()),

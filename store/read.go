@@ -12,16 +12,20 @@ import (
 const between = `WHERE position > $1 AND position <= $2 ORDER BY position`
 
 // ReadNews reads what nodes must know of (after, through]: events without their
-// bodies, changes and steps. complete is false if there are more than limit of one kind.
+// bodies, changes and steps. complete is false if there are more than limit of
+// one kind, or if no recent append ended at after: the database may have been
+// restored to before it, and appended to since.
 func ReadNews(ctx context.Context, q Querier, after, through domain.Position, limit int) (facts domain.Facts, complete bool, err error) {
+	var continues bool
 	batch := IndexedBatch()
+	batch.Queue(`SELECT $1::bigint = 0 OR EXISTS (SELECT FROM hooklog.heads WHERE position = $1)`, after).QueryRow(ScanInto(&continues))
 	EventHeaders.QueueSelect(batch, &facts.Events, between+` LIMIT $3`, after, through, limit+1)
 	Changes.QueueSelect(batch, &facts.Changes, between+` LIMIT $3`, after, through, limit+1)
 	Steps.QueueSelect(batch, &facts.Steps, between+` LIMIT $3`, after, through, limit+1)
 	if err := q.SendBatch(ctx, batch).Close(); err != nil {
 		return facts, false, fmt.Errorf("read the log: %w", err)
 	}
-	return facts, max(len(facts.Events), len(facts.Changes), len(facts.Steps)) <= limit, nil
+	return facts, continues && max(len(facts.Events), len(facts.Changes), len(facts.Steps)) <= limit, nil
 }
 
 // ReadPage reads the next page of all that the projections fold, from

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -57,6 +58,9 @@ type Store struct {
 	listening  atomic.Bool
 	clock      atomic.Pointer[clockReading]
 	diskFullAt atomic.Pointer[time.Time] // when a write last found no room; nil while there is room
+
+	links        links
+	stopWatching context.CancelFunc
 }
 
 // ParseURL reads a connection string. Its error never repeats the password.
@@ -69,7 +73,18 @@ func ParseURL(url string) (*pgxpool.Config, error) {
 	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, 5*time.Second)
 	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "hooklog")
 	conn.RuntimeParams["client_encoding"] = "UTF8"
+	conn.OnNotice = noteUnconfirmedCommit
+	otherHost := func(f *pgconn.FallbackConfig) bool { return f.Host != conn.Host || f.Port != conn.Port }
+	if conn.ValidateConnect == nil && slices.ContainsFunc(conn.Fallbacks, otherHost) {
+		conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite // or the first host would do, even as a standby
+	}
 	config.MaxConns = poolSize
+	config.PingTimeout = cmp.Or(config.PingTimeout, pingTimeout)
+	config.BeforeClose = func(conn *pgx.Conn) {
+		if conn.IsClosed() { // pgx would drain its socket for 15 seconds, and keep its place in the pool meanwhile
+			_ = conn.PgConn().Conn().Close()
+		}
+	}
 	return config, nil
 }
 
@@ -95,6 +110,10 @@ func Open(ctx context.Context, url, directURL string, log zerolog.Logger) (*Stor
 		}
 	}
 
+	s.links.open = map[*link]sighting{}
+	if !workPooled && !s.pooled {
+		s.links.watch(work.ConnConfig)
+	}
 	if workPooled {
 		work.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe // its unnamed statements pass a pooler
 	}
@@ -111,7 +130,16 @@ func Open(ctx context.Context, url, directURL string, log zerolog.Logger) (*Stor
 	if s.Reads, err = pgxpool.NewWithConfig(ctx, reads); err != nil {
 		return nil, err
 	}
+	ctx, s.stopWatching = context.WithCancel(context.WithoutCancel(ctx))
+	go s.watchLinks(ctx)
 	return s, nil
+}
+
+// reconnect drops the pools' connections once one has failed: after a restart,
+// a failover or a network fault, the others are no better.
+func (s *Store) reconnect() {
+	s.Work.Reset()
+	s.Reads.Reset()
 }
 
 // behindPooler tells by the process id: a pooler makes one up at the start of a connection.
@@ -132,6 +160,7 @@ func behindPooler(ctx context.Context, config *pgx.ConnConfig) (bool, error) {
 
 // Close ends the pools' connections.
 func (s *Store) Close() {
+	s.stopWatching()
 	s.Work.Close()
 	s.Reads.Close()
 }

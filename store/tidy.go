@@ -21,7 +21,10 @@ func (s *Store) tidy(ctx context.Context) error {
 	if err := s.AddPartitions(ctx); err != nil {
 		return err
 	}
-	if _, err := s.Work.Exec(ctx, `DELETE FROM hooklog.heads WHERE position < (SELECT max(position) FROM hooklog.heads)`); err != nil {
+	// The last minute's stay, for a node that is catching up to find its own.
+	if _, err := s.Work.Exec(ctx, `
+		DELETE FROM hooklog.heads WHERE position < (SELECT max(position) FROM hooklog.heads WHERE position < $1)`,
+		s.Now().Add(-time.Minute)); err != nil {
 		return fmt.Errorf("clear old heads: %w", err)
 	}
 	if _, err := s.Work.Exec(ctx, `DELETE FROM hooklog.logins WHERE expires < $1`, s.Now()); err != nil {

@@ -17,8 +17,9 @@ END $$;
 -- +goose StatementEnd
 
 -- A node's id is its fencing token: once its row expires it must join under a new one.
+-- It comes from the clock, since a restored sequence would hand out a running node's id.
 CREATE TABLE hooklog.nodes (
-    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id         bigint PRIMARY KEY DEFAULT hooklog.clock(),
     dispatches boolean NOT NULL,
     expires_at timestamptz NOT NULL
 );

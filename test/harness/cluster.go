@@ -64,7 +64,14 @@ func Start(t testing.TB, settings ...Env) *Cluster {
 // product's defaults, except that loopback is allowed and retries start at 50 ms.
 func New(t testing.TB, settings ...Env) *Cluster {
 	t.Helper()
-	databaseURL, dns := pgtest.NewDatabase(t), startDNS(t)
+	databaseURL := pgtest.NewDatabase(t)
+	return NewOn(t, databaseURL, poolerSettings(t, databaseURL).with(settings...))
+}
+
+// NewOn is like New, on a database that the test provides.
+func NewOn(t testing.TB, databaseURL string, settings ...Env) *Cluster {
+	t.Helper()
+	dns := startDNS(t)
 	certificate, certificateFile := newCertificate(t)
 	return newCluster(t, &installation{
 		DatabaseURL: databaseURL,

@@ -58,6 +58,9 @@ func (p *Process) ExitCode() int {
 	return p.cmd.ProcessState.ExitCode()
 }
 
+// Exited closes when the process has ended, for a wait that may outlast Patience.
+func (p *Process) Exited() <-chan struct{} { return p.exited }
+
 // ExpectExit waits for the process to end and requires its exit code.
 func (p *Process) ExpectExit(code int) *Process {
 	p.t.Helper()

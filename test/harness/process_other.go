@@ -5,4 +5,4 @@ package harness
 import "syscall"
 
 // dieWithParent asks for nothing: only Linux can tie a child to its parent.
-func dieWithParent() *syscall.SysProcAttr { return nil }
+func dieWithParent() *syscall.SysProcAttr { return new(syscall.SysProcAttr) }

@@ -28,6 +28,12 @@ func (c *Cluster) SQL() *Conn {
 	return c.connect(c.DatabaseURL)
 }
 
+// SQLAt opens a connection by another way, such as through a pooler.
+func (c *Cluster) SQLAt(url string) *Conn {
+	c.t.Helper()
+	return c.connect(url)
+}
+
 // AdminSQL opens a connection to the same database as a superuser.
 func (c *Cluster) AdminSQL() *Conn {
 	c.t.Helper()

@@ -1,7 +1,8 @@
 // Package pgtest gives tests and benchmarks a real Postgres, and never skips for want of one.
 //
 // It takes the first of: the server named by HOOKLOG_TEST_DATABASE_URL, whose role must be
-// able to create roles and databases; installed binaries; a container; downloaded binaries.
+// able to create roles and databases; the binaries in the folder HOOKLOG_TEST_POSTGRES_BIN;
+// installed binaries; a container; downloaded binaries.
 //
 // A package's tests share one server, and each takes a database of its own:
 //

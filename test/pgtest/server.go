@@ -13,7 +13,18 @@ import (
 	"github.com/hooklog/hooklog/cmd/privatepg"
 )
 
-const urlVariable = "HOOKLOG_TEST_DATABASE_URL"
+const (
+	urlVariable      = "HOOKLOG_TEST_DATABASE_URL"
+	binariesVariable = "HOOKLOG_TEST_POSTGRES_BIN"
+)
+
+// Binaries returns the folder of the Postgres programs to test with, if there is one.
+func Binaries() (dir string, ok bool) {
+	if named := os.Getenv(binariesVariable); named != "" {
+		return named, true
+	}
+	return privatepg.Installed()
+}
 
 // Server is a Postgres to create databases on. Its methods are safe for concurrent use.
 type Server struct {
@@ -38,7 +49,7 @@ func Start(ctx context.Context, settings map[string]string) (*Server, error) {
 	all := map[string]string{"max_connections": "500"}
 	maps.Copy(all, settings)
 
-	if binaries, ok := privatepg.Installed(); ok {
+	if binaries, ok := Binaries(); ok {
 		return startPrivate(ctx, binaries, all)
 	}
 	server, containerErr := startContainer(ctx, all)
