@@ -72,7 +72,7 @@ func (l *Ledger) syncSince(ctx context.Context, since time.Time) error {
 	began, known := time.Now(), l.Position()
 	head, err := l.Store.Head(ctx, l.Store.Work)
 	if store.IsUnavailable(err) && ctx.Err() == nil {
-		l.Store.Work.Reset() // its connections may be from before a restart
+		l.Store.Reconnect()
 		head, err = l.Store.Head(ctx, l.Store.Work)
 	}
 	if err == nil {

@@ -43,14 +43,14 @@ func (s *Store) Append(ctx context.Context, fill func(*Append) error) error {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil || errors.Is(err, ErrCommitUnknown):
-		s.reconnect()
+		s.Reconnect()
 		return err
 	case sqlState(err) == noPartition:
 		if err := s.AddPartitions(ctx); err != nil {
 			return err
 		}
 	case IsUnavailable(err):
-		s.reconnect()
+		s.Reconnect()
 	default:
 		return err
 	}
@@ -96,7 +96,7 @@ func (s *Store) AppendAfter(ctx context.Context, head domain.Position, fill func
 		s.setClock(now, asked)
 		return nil
 	case errors.Is(err, ErrCommitUnknown):
-		s.reconnect()
+		s.Reconnect()
 		return err
 	default:
 		return ErrNeedsLock

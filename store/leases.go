@@ -61,7 +61,7 @@ func (l *Leaser) Run(ctx context.Context) {
 			l.Store.Log.Warn().Err(err).Msg("could not renew leases")
 		}
 		if failing = err != nil; IsUnavailable(err) {
-			l.Store.reconnect() // an idle node has no other write to find that its sessions are read-only
+			l.Store.Reconnect() // an idle node has no other write to find that its sessions are read-only
 		}
 		if stopping && len(l.held) == 0 {
 			break

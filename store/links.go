@@ -134,7 +134,7 @@ func (s *Store) watchLinks(ctx context.Context) {
 			continue
 		}
 		s.Log.Warn().Int("connections", dropped).Msg("connections to Postgres went silent; reconnecting")
-		s.reconnect()
+		s.Reconnect()
 	}
 }
 

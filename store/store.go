@@ -135,9 +135,9 @@ func Open(ctx context.Context, url, directURL string, log zerolog.Logger) (*Stor
 	return s, nil
 }
 
-// reconnect drops the pools' connections once one has failed: after a restart,
+// Reconnect drops the pools' connections once one has failed: after a restart,
 // a failover or a network fault, the others are no better.
-func (s *Store) reconnect() {
+func (s *Store) Reconnect() {
 	s.Work.Reset()
 	s.Reads.Reset()
 }
