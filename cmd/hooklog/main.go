@@ -12,6 +12,8 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 	"golang.org/x/term"
+
+	"github.com/hooklog/hooklog/cmd/internal/cli"
 )
 
 type commands struct {
@@ -22,6 +24,8 @@ type commands struct {
 	Reencrypt reencryptCommand `cmd:"" help:"Move every secret to the first of HOOKLOG_ENCRYPTION_KEYS."`
 	Doctor    doctorCommand    `cmd:"" help:"Check the settings, the database and the mail server, and say how to mend them."`
 	Version   versionCommand   `cmd:"" help:"Print the version."`
+
+	cli.Commands `group:"Clients of a running Hooklog:"`
 }
 
 func main() {
@@ -31,10 +35,19 @@ func main() {
 	tidyEnvironment()
 	command := kong.Parse(new(commands),
 		kong.Name("hooklog"), kong.Description("Send webhooks from Postgres."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}), kong.Exit(exit),
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(newLogger()),
 	)
-	command.FatalIfErrorf(command.Run())
+	command.FatalIfErrorf(cli.Explain(command.Run()))
+}
+
+// exit gives a mistake on the command line the usual status, in place of kong's own.
+func exit(status int) {
+	const kongUsage, usage = 80, 2
+	if status == kongUsage {
+		status = usage
+	}
+	os.Exit(status)
 }
 
 // tidyEnvironment reads settings as env files leave them: with a stray space or

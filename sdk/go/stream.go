@@ -19,7 +19,7 @@ import (
 type StreamOptions struct {
 	Types []string  // such as invoice.paid or invoice.*
 	After string    // resume after the event with this id
-	Since time.Time // without After, begin with the first event at or after this time
+	Since time.Time // leave out earlier events; without After, go back to this time
 
 	// MaxSilence is how long a link may be quiet before it counts as dead. Hooklog
 	// writes at least every 15 seconds. The default is 25.
@@ -178,7 +178,8 @@ func (s *stream) rewind(ctx context.Context) error {
 
 func (s *stream) deliver(event Event) error {
 	s.cursor = event.ID
-	if !s.yield(event, nil) {
+	// An event emitted in a long transaction is logged after younger ones.
+	if !event.CreatedAt.Before(s.Since) && !s.yield(event, nil) {
 		return errStopped
 	}
 	return nil
