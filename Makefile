@@ -3,7 +3,7 @@ BENCH  := test/bench
 LINTER := bin/golangci-lint
 REDOCLY := REDOCLY_TELEMETRY=off REDOCLY_SUPPRESS_UPDATE_NOTICE=true npm exec --yes --ignore-scripts -- @redocly/cli@2.77.0
 
-.PHONY: build run test lint bench openapi dist
+.PHONY: build run test test-matrix chaos lint bench openapi dist
 
 # Build bin/hooklog.
 build:
@@ -18,6 +18,19 @@ run: build
 test:
 	go test -race -trimpath -count=1 -timeout 45m ./... $(ARGS)
 	go -C $(BENCH) test -race -trimpath -count=1 ./... $(ARGS)
+
+# Run the end-to-end tests on other Postgres versions, then through PgBouncer with and without a direct URL:
+# make test-matrix POSTGRES_BINS='/usr/lib/postgresql/14/bin /usr/lib/postgresql/18/bin'
+POOLERS ?= only with-direct
+test-matrix:
+	@failed=; for setting in $(POSTGRES_BINS:%=HOOKLOG_TEST_POSTGRES_BIN=%) $(POOLERS:%=HOOKLOG_TEST_POOLER=%); do \
+		echo "$$setting"; \
+		env "$$setting" go test -trimpath -count=1 -timeout 45m ./test/e2e $(ARGS) || failed="$$failed $$setting"; \
+	done; test -z "$$failed" || { echo "failed with:$$failed" >&2; exit 1; }
+
+# Make 1,000,000 deliveries under 100 faults, and check that none is lost. For less: make chaos ARGS='-deliveries 100000 -faults 10'
+chaos:
+	go test -trimpath -count=1 -timeout 30m -v ./test/chaos -run TestNothingIsLostUnderFaults -deliveries 1000000 -faults 100 $(ARGS)
 
 # Check formatting, common mistakes and the direction of imports.
 lint: $(LINTER)
