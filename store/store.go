@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -66,8 +67,9 @@ type Store struct {
 // ParseURL reads a connection string. Its error never repeats the password.
 func ParseURL(url string) (*pgxpool.Config, error) {
 	config, err := pgxpool.ParseConfig(url)
-	if err != nil {
-		return nil, errors.New("not a Postgres connection string, such as postgres://user:password@host:5432/database")
+	if err != nil || spillsPassword(url, config.ConnConfig) {
+		return nil, errors.New("not a Postgres connection string, such as postgres://user:password@host:5432/database; " +
+			"percent-encode any special characters in the password")
 	}
 	conn := config.ConnConfig
 	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, 5*time.Second)
@@ -86,6 +88,13 @@ func ParseURL(url string) (*pgxpool.Config, error) {
 		}
 	}
 	return config, nil
+}
+
+// spillsPassword reports whether a bare @ or / in a URL's password has left the
+// rest of it in the host or the database, which a failure to connect would print.
+func spillsPassword(url string, conn *pgx.ConnConfig) bool {
+	spilt := func(part string) bool { return strings.Contains(part, "@") && strings.Contains(url, part) }
+	return strings.Contains(url, "://") && (spilt(conn.Host) || spilt(conn.Database))
 }
 
 // Open connects. directURL is needed only if url leads to a transaction pooler.
