@@ -20,8 +20,8 @@ const retryDiskAfter = 2 * time.Second
 
 // NoteFailedAppend lets CheckWritable know of a full disk, which no read would reveal.
 func (s *Store) NoteFailedAppend(err error) {
-	if sqlState(err) == diskFull {
-		s.diskFullAt.Store(new(time.Now()))
+	if sqlState(err) == diskFull && s.diskFullAt.Swap(new(time.Now())) == nil {
+		s.Log.Error().Err(err).Msg("the database's disk is full; this node is not ready until there is room")
 	}
 }
 
