@@ -122,7 +122,7 @@ func (d *Dispatcher) verdict(ctx context.Context, j *job, event *domain.Event) (
 func (d *Dispatcher) weigh(j *job, endpoint *domain.Endpoint, retryAfter string, now domain.Position) {
 	q, attempt := j.queue, j.outcome.Attempt
 	if attempt.Failure == nil {
-		q.succeed()
+		q.succeed(now)
 		return
 	}
 	failure := d.retry.Judge(endpoint, j.Owed, attempt, retryAfter)

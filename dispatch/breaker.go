@@ -21,16 +21,17 @@ type breaker struct {
 	open      bool // only probes go out
 	probes    int
 	nextProbe domain.Position
+	closed    domain.Position // when the circuit last closed
 
 	saving bool
 }
 
-func (q *queue) succeed() {
+func (q *queue) succeed(now domain.Position) {
 	if q.open {
-		q.window = 1 // it has just come back: ramp up from the bottom
+		q.window, q.closed = 1, now // it has just come back: ramp up from the bottom
 	}
 	q.pace.succeed(q.endpoint.MaxConcurrency)
-	q.breaker = breaker{gone: q.gone, incident: q.incident, saving: q.saving}
+	q.breaker = breaker{gone: q.gone, incident: q.incident, closed: q.closed, saving: q.saving}
 }
 
 func (q *queue) fail(j *job, policy domain.HealthPolicy, now domain.Position) {
@@ -44,7 +45,11 @@ func (q *queue) fail(j *job, policy domain.HealthPolicy, now domain.Position) {
 	}
 	if q.endpoint.Retryable(attempt.ResponseStatus) {
 		q.pace.fail()
-		q.consecutive++
+		// Closing makes every retry due. If those counted, enough events that
+		// always fail would open the circuit again each time that it closed.
+		if j.Tries == 0 || j.LastTry > q.closed {
+			q.consecutive++
+		}
 	}
 	if j.probe && q.open || !q.open && policy.Trips(q.consecutive) {
 		q.probes++
@@ -58,7 +63,7 @@ func (b *breaker) follow(before, endpoint *domain.Endpoint, now domain.Position)
 	case endpoint.HealthFrom != before.HealthFrom || endpoint.CutOff != before.CutOff:
 		*b = breaker{saving: b.saving}
 	case endpoint.Recovered != before.Recovered:
-		b.open, b.probes, b.consecutive = false, 0, 0
+		b.open, b.probes, b.consecutive, b.closed = false, 0, 0, endpoint.Recovered
 	case endpoint.Sends() && !before.Sends():
 		b.lastFailure = now // a pause is no evidence
 	}
