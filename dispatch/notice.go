@@ -25,10 +25,21 @@ func (d *Dispatcher) notice(update *projections.Update) {
 		}
 		return q
 	}
+	hasQueue := func(number domain.Position) bool {
+		l := d.lanes[domain.Lane(number)]
+		return l != nil && l.queues[number] != nil
+	}
 	for _, object := range update.Objects {
-		if endpoint, ok := object.(*domain.Endpoint); ok {
-			if l := d.lanes[domain.Lane(endpoint.Number)]; l != nil && l.queues[endpoint.Number] != nil {
-				affect(endpoint.Number).follow(endpoint, d.store.Now())
+		switch object := object.(type) {
+		case *domain.Endpoint:
+			if hasQueue(object.Number) {
+				affect(object.Number).follow(object, d.store.Now())
+			}
+		case *domain.Replay:
+			for _, number := range object.Targets {
+				if object.Status != domain.ReplayRunning && hasQueue(number) { // its pace ends with it
+					delete(affect(number).replayNotBefore, object.Number)
+				}
 			}
 		}
 	}

@@ -18,8 +18,8 @@ type pace struct {
 	window          int  // grows by one with each success, so it doubles every round trip
 	proven          bool // the last attempt succeeded
 	notBefore       domain.Position
-	replayNotBefore domain.Position
-	liveStreak      int // live jobs started since the last retry or replay
+	replayNotBefore map[domain.Position]domain.Position // by replay
+	liveStreak      int                                 // live jobs started since the last retry or replay
 }
 
 func (p *pace) succeed(limit int) { p.window, p.proven = min(p.window+1, limit), true }
@@ -31,6 +31,16 @@ func space(notBefore *domain.Position, now domain.Position, spacing time.Duratio
 	if spacing > 0 {
 		*notBefore = max(*notBefore, now.Add(-timerSlack)).Add(spacing)
 	}
+}
+
+// spaceReplay is space for one replay, so that a slow one does not slow another.
+func (p *pace) spaceReplay(replay, now domain.Position, spacing time.Duration) {
+	if p.replayNotBefore == nil {
+		p.replayNotBefore = map[domain.Position]domain.Position{}
+	}
+	notBefore := p.replayNotBefore[replay]
+	space(&notBefore, now, spacing)
+	p.replayNotBefore[replay] = notBefore
 }
 
 // What a node's requests under way may hold. Each is charged its body, and

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/hooklog/hooklog/domain"
-	"github.com/hooklog/hooklog/projections"
 )
 
 const (
@@ -78,10 +77,7 @@ func (q *queue) choose(now domain.Position) (chosen *feed, wake domain.Position)
 }
 
 func (q *queue) dueOf(j *job) domain.Position {
-	if j.Pacer != 0 {
-		return max(j.Due, q.replayNotBefore)
-	}
-	return j.Due
+	return max(j.Due, q.replayNotBefore[j.LastReplay()])
 }
 
 func (d *Dispatcher) start(q *queue, f *feed, now domain.Position) {
@@ -95,10 +91,8 @@ func (d *Dispatcher) start(q *queue, f *feed, now domain.Position) {
 	space(&q.notBefore, now, domain.Spacing(q.endpoint.RateLimit))
 	j.spaced = q.notBefore
 	// A replay's due times are already spaced. This holds the rate when they have piled up.
-	if j.Pacer != 0 {
-		if replay := projections.Numbered[*domain.Replay](d.ledger.Directory, j.Pacer); replay != nil {
-			space(&q.replayNotBefore, now, replay.Spacing())
-		}
+	if spacing := d.ledger.Directory.ReplaySpacing(j.Owed); spacing > 0 {
+		q.spaceReplay(j.LastReplay(), now, spacing)
 	}
 	d.load.add(j, +1)
 	q.lane.busy.Add(1)

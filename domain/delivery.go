@@ -57,17 +57,25 @@ func (s Standing) Status() string {
 // Owed is a pending delivery: a row of the schedule.
 type Owed struct {
 	Pair
-	Size     int      // of the event's body
-	Round    Position // the fact that opened it: the event, or a redelivery or replay
-	Trigger  string   // of its next attempt
-	Replay   Position // the number of the replay that opened it, if one did
-	Pacer    Position // the number of the replay that last asked for it, whose rate it keeps to
-	Due      Position // zero for a live event's first attempt, which goes ahead of the rest
-	Attempts int      // in all rounds
+	Size     int        // of the event's body
+	Round    Position   // the fact that opened it: the event, or a redelivery or replay
+	Trigger  string     // of its next attempt
+	Replay   Position   // the number of the replay that opened it, if one did
+	Counted  []Position // the numbers of the replays that wait for its outcome, oldest first
+	Due      Position   // zero for a live event's first attempt, which goes ahead of the rest
+	Attempts int        // in all rounds
 
 	// The progress of this round.
 	Tries    int
 	LastTry  Position
 	Spent    time.Duration // of the retry window, by the end of the last try
 	Insisted bool          // Due comes from the receiver's Retry-After
+}
+
+// LastReplay is the number of the last replay to have asked for the delivery, or zero.
+func (o *Owed) LastReplay() Position {
+	if len(o.Counted) == 0 {
+		return 0
+	}
+	return o.Counted[len(o.Counted)-1]
 }

@@ -47,11 +47,10 @@ func (f fold) hasten(step *domain.Step) {
 		f.queue(`UPDATE hooklog.schedule SET due = $3 WHERE endpoint = $1 AND event = ANY($2)`, step.Endpoint, step.Events, step.Position)
 		return
 	}
-	// A replay adopts the deliveries: it counts them, gives them a fresh window,
-	// and takes over any that another replay opened.
+	// A replay adopts the deliveries: it counts them, and gives them a fresh window.
 	f.queue(`
 		UPDATE hooklog.schedule
-		SET due = $3, trigger = 'replay', counted = counted || $4::bigint, replay = CASE replay WHEN 0 THEN 0 ELSE $4 END,
+		SET due = $3, trigger = 'replay', counted = counted || $4::bigint,
 		    tries = 0, last_try = 0, spent = '0', insisted = false
 		WHERE endpoint = $1 AND event = ANY($2)`, step.Endpoint, step.Events, step.Position, step.Replay)
 }

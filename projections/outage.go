@@ -23,7 +23,7 @@ func (l *Ledger) ReadOutage(ctx context.Context, notice *domain.Notice) (Outage,
 	err := l.Store.Reads.QueryRow(ctx, `
 		SELECT (SELECT response_body FROM hooklog.attempts
 		        WHERE (event, endpoint, response_status) = ($1, $2, $3) AND failure IS NOT NULL ORDER BY number DESC LIMIT 1),
-		       least(oldest - $5, (SELECT min(hour) FROM hooklog.late_events WHERE position >= oldest))
+		       least(oldest - $5, (SELECT min(minute) FROM hooklog.late_events WHERE position >= oldest))
 		FROM least($4::bigint,
 		           (SELECT min(event) FROM hooklog.schedule WHERE endpoint = $2),
 		           (SELECT min(event) FROM hooklog.dead_letters WHERE endpoint = $2 AND failed >= $4)) AS oldest`,

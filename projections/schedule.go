@@ -40,12 +40,12 @@ type Want struct {
 	Rows []domain.Owed
 }
 
-const owedColumns = `endpoint, event, size, round, trigger, replay, coalesce(counted[cardinality(counted)], 0),
+const owedColumns = `endpoint, event, size, round, trigger, replay, counted,
 	due, attempts, tries, last_try, spent, insisted`
 
 func owedTargets(o *domain.Owed) []any {
 	return []any{
-		&o.Endpoint, &o.Event, &o.Size, &o.Round, &o.Trigger, &o.Replay, &o.Pacer,
+		&o.Endpoint, &o.Event, &o.Size, &o.Round, &o.Trigger, &o.Replay, &o.Counted,
 		&o.Due, &o.Attempts, &o.Tries, &o.LastTry, &o.Spent, &o.Insisted,
 	}
 }

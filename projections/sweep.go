@@ -1,6 +1,9 @@
 package projections
 
 import (
+	"slices"
+	"time"
+
 	"github.com/hooklog/hooklog/domain"
 )
 
@@ -68,11 +71,20 @@ func (tx *Tx) dropCanceled(endpoint *domain.Endpoint, pairs []domain.Pair) error
 	return nil
 }
 
-// Canceled reports whether a canceled replay opened the delivery.
+// Canceled reports whether a replay opened the delivery, and every replay that has asked for it is canceled.
 func (d *Directory) Canceled(owed domain.Owed) bool {
-	if owed.Replay == 0 {
-		return false
+	return owed.Replay != 0 && !slices.ContainsFunc(owed.Counted, func(number domain.Position) bool {
+		replay := Numbered[*domain.Replay](d, number)
+		return replay == nil || replay.Status != domain.ReplayCanceled // nil is newer than this node knows
+	})
+}
+
+// ReplaySpacing is the pace of the last running replay to have asked for a delivery.
+func (d *Directory) ReplaySpacing(owed domain.Owed) time.Duration {
+	for _, number := range slices.Backward(owed.Counted) {
+		if replay := Numbered[*domain.Replay](d, number); replay != nil && replay.Status == domain.ReplayRunning {
+			return replay.Spacing()
+		}
 	}
-	replay := Numbered[*domain.Replay](d, owed.Replay)
-	return replay != nil && replay.Status == domain.ReplayCanceled
+	return 0
 }

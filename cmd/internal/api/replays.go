@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -13,6 +14,11 @@ import (
 func (a *API) replayRoutes() {
 	register(a, route{"POST /v1/replays", "startReplay", "Replays", "Send a time range again", domain.MayManage, http.StatusAccepted},
 		func(ctx context.Context, c service.Caller, in *once[service.ReplayParams]) (*answer[service.Replay], error) {
+			if in.Body.DryRun { // it takes as long as its range needs, and ends if the client leaves
+				response := http.NewResponseController(ctx.Value(callKey{}).(call).w)
+				_ = response.SetWriteDeadline(time.Time{})
+				defer func() { _ = response.SetWriteDeadline(time.Now().Add(time.Minute)) }()
+			}
 			replay, repeated, err := a.service.StartReplay(ctx, c, in.Body, in.IdempotencyKey)
 			if replay.DryRun {
 				return newAnswer(http.StatusOK, replay, false), err
