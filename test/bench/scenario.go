@@ -17,7 +17,7 @@ var catalog = slices.Concat(
 	throughput,
 	[]scenario{latency, emitTax},
 	overTLS, realPayloads, sqlEmit,
-	[]scenario{streams}, largeStore,
+	[]scenario{streams, replay}, largeStore,
 	[]scenario{manyOrgs, slowEndpoints, hangingEndpoints, oldSnapshot, idleEndpoints, storage},
 )
 

@@ -57,8 +57,12 @@ func (c *apiClient) publish(org string, data []byte) error {
 	return c.create("/v1/events", org, nil, []byte(`{"type":"`+eventType+`","data":`), data, []byte(`}`))
 }
 
-// create posts the parts of a body, expects a 201 and decodes it unless answer is nil.
 func (c *apiClient) create(path, org string, answer any, body ...[]byte) error {
+	return c.post(path, org, fasthttp.StatusCreated, answer, body...)
+}
+
+// post sends the parts of a body, expects a status and decodes the answer unless that is nil.
+func (c *apiClient) post(path, org string, status int, answer any, body ...[]byte) error {
 	request, response := fasthttp.AcquireRequest(), fasthttp.AcquireResponse()
 	defer fasthttp.ReleaseRequest(request)
 	defer fasthttp.ReleaseResponse(response)
@@ -78,7 +82,7 @@ func (c *apiClient) create(path, org string, answer any, body ...[]byte) error {
 	if err := c.http.Do(request, response); err != nil {
 		return fmt.Errorf("POST %s: %w", path, err)
 	}
-	if response.StatusCode() != fasthttp.StatusCreated {
+	if response.StatusCode() != status {
 		return fmt.Errorf("POST %s: status %d: %s", path, response.StatusCode(), response.Body())
 	}
 	if answer == nil {

@@ -16,6 +16,10 @@ type ledger struct {
 	owed     int
 	repeated int
 	strays   int // arrivals of no published event, or at an endpoint that it was not for
+
+	again     []bool // the pairs that a replay still owes
+	owedAgain int
+	lastAgain time.Time
 }
 
 type entry struct {
@@ -51,6 +55,9 @@ func (l *ledger) arrive(serial, org, endpoint int) {
 	switch {
 	case org != event.org.number || endpoint < 0 || endpoint >= event.org.awaited:
 		l.strays++
+	case event.firstPair < len(l.again) && l.again[event.firstPair+endpoint]:
+		l.again[event.firstPair+endpoint], l.lastAgain = false, time.Now()
+		l.owedAgain--
 	case l.seen[event.firstPair+endpoint]:
 		l.repeated++
 	default:

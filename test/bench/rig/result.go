@@ -42,13 +42,16 @@ func (r Result) DeliveryRateBetween(from, to time.Duration) float64 {
 	return float64(count) / (to - from).Seconds()
 }
 
-// LatencyMS is a quantile of the milliseconds from the start of a publish to an arrival.
-func (r Result) LatencyMS(quantile float64) float64 {
+// LatencyMS is a quantile of LatenciesMS.
+func (r Result) LatencyMS(quantile float64) float64 { return Quantile(r.LatenciesMS(), quantile) }
+
+// LatenciesMS is the milliseconds from the start of each publish to each arrival.
+func (r Result) LatenciesMS() []float64 {
 	latencies := make([]float64, len(r.arrivals))
 	for i, a := range r.arrivals {
 		latencies[i] = a.latency.Seconds() * 1000
 	}
-	return Quantile(latencies, quantile)
+	return latencies
 }
 
 // Quantile interpolates between the two nearest values, and is NaN if there are none.
