@@ -78,7 +78,13 @@ func CompileSchema(text string) (*jsonschema.Schema, error) {
 }
 
 // CheckSchema refuses data that breaks the schema, and names the first field that does.
-func CheckSchema(schema *jsonschema.Schema, param string, data []byte) error {
+func CheckSchema(schema *jsonschema.Schema, param string, data []byte) (err error) {
+	// The library panics on a number such as 1e9999999. In a committed emit, that would stop every node in turn.
+	defer func() {
+		if recover() != nil {
+			err = Refuse(Invalid, "schema_violation", param, "%s cannot be checked against the event type's schema: look for a number with a huge exponent", param)
+		}
+	}()
 	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
 	if err == nil {
 		err = schema.Validate(value)

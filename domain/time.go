@@ -29,7 +29,7 @@ func ParseTime(param, text string) (time.Time, error) {
 	if n := len(time.DateOnly); len(spelled) > n && spelled[n] == ' ' {
 		spelled = spelled[:n] + "T" + spelled[n+1:]
 	}
-	if t, err := time.Parse(time.RFC3339, strings.Replace(spelled, " ", "+", 1)); err == nil {
+	if t, err := time.Parse(time.RFC3339, strings.Replace(spelled, " ", "+", 1)); err == nil && t.UTC().Year() >= 0 && t.Unix() <= lastSecond {
 		return t.UTC(), nil
 	}
 	return time.Time{}, InvalidParam(param,
