@@ -11,6 +11,7 @@ type Org struct {
 	Meta
 	Name        string   `json:"name,omitempty"`
 	AdminEmails []string `json:"admin_emails,omitempty"`
+	Successor   bool     `json:"successor,omitempty"` // its id was that of a deleted org
 
 	// Sequences holds, by mode, the last sequence that retention removed.
 	Sequences map[string]int64 `json:"sequences,omitempty"`
@@ -24,7 +25,7 @@ func (*Org) Kind() Kind { return KindOrg }
 func NewOrg(id string, deleted *Org) *Org {
 	org := &Org{Meta: Meta{ID: id, Scope: Scope{Org: id}}}
 	if deleted != nil {
-		org.Sequences = deleted.Sequences
+		org.Sequences, org.Successor = deleted.Sequences, true
 	}
 	return org
 }

@@ -130,6 +130,7 @@ func (f DeliveryFilter) conditions(key string, among bool, beyond domain.Pair, p
 	}
 	c.createdBetween([]string{key}, createdAt, f.Since, f.Until)
 	c.terms = append(c.terms, createdAt+" IS NOT NULL") // an attempt can outlast its event
+	c.from(key, f.From)
 	if among {
 		c.terms = append(c.terms, "event = ANY (@among)")
 	}

@@ -21,7 +21,7 @@ type EventFilter struct {
 	Since, Until time.Time
 	RequestID    string
 	ResourceID   string
-	Before       domain.Position
+	From, Before domain.Position
 }
 
 // conditions are all but the scope and the types. The bare position prunes
@@ -32,6 +32,7 @@ func (f EventFilter) conditions(key string, beyond domain.Position, page Page) *
 	if beyond != 0 {
 		c.bound(keys, page.beyond()+" @beyond", "beyond", beyond)
 	}
+	c.from(key, f.From)
 	if f.Before != 0 {
 		c.bound(keys, "< @before", "before", f.Before)
 	}

@@ -27,8 +27,9 @@ func ListObjects[T domain.Object](ctx context.Context, q store.Querier, scope do
 }
 
 // ListAudit returns a page of the audit trail. A mode sees its own changes, and those to the org as a whole.
-func ListAudit(ctx context.Context, q store.Querier, scope domain.Scope, beyond domain.Position, page Page) ([]*domain.Change, bool, error) {
+func ListAudit(ctx context.Context, q store.Querier, scope domain.Scope, from, beyond domain.Position, page Page) ([]*domain.Change, bool, error) {
 	c := newConditions(page)
+	c.from("position", from)
 	c.equal("org", scope.Org)
 	if scope.Mode != "" {
 		c.add("mode IN ('', @mode)", "mode", scope.Mode)

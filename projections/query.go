@@ -58,6 +58,13 @@ func (c *conditions) equal(column, value string) {
 	}
 }
 
+// from requires a column to hold a position or a later one, unless that is zero.
+func (c *conditions) from(column string, first domain.Position) {
+	if first != 0 {
+		c.add(column+" >= @from", "from", first)
+	}
+}
+
 func (c *conditions) within(scope domain.Scope) {
 	c.equal("org", scope.Org)
 	c.equal("mode", scope.Mode)

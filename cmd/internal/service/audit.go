@@ -33,13 +33,13 @@ func auditView(change *domain.Change) AuditEntry {
 
 // ListAudit returns a page of the audit trail, which is a view of the log's changes.
 func (s *Service) ListAudit(ctx context.Context, c Caller, params PageParams) (list List[AuditEntry], err error) {
-	if err := c.Require(domain.MayRead); err != nil {
+	if err := s.beginRead(ctx, c, domain.MayRead); err != nil {
 		return list, err
 	}
 	beyond, ok := domain.ParseAuditID(params.StartingAfter)
 	if !ok && params.StartingAfter != "" {
 		return list, domain.Within("starting_after", domain.NotFound("audit entry", params.StartingAfter))
 	}
-	changes, more, err := projections.ListAudit(ctx, s.reads(), c.Scope, beyond, params.page())
+	changes, more, err := projections.ListAudit(ctx, s.reads(), c.Scope, s.historyStart(c), beyond, params.page())
 	return newList(changes, more, auditView), err
 }

@@ -107,7 +107,7 @@ func (s *Service) ListDeliveries(ctx context.Context, c Caller, query DeliveryQu
 }
 
 func (s *Service) deliveryFilter(ctx context.Context, c Caller, query DeliveryQuery) (filter projections.DeliveryFilter, err error) {
-	if filter.EventFilter, err = query.filter(c); err != nil {
+	if filter.EventFilter, err = s.eventFilter(c, query.RangeParams); err != nil {
 		return filter, err
 	}
 	switch filter.Status = query.Status; query.Status {
@@ -138,6 +138,9 @@ func (s *Service) GetDelivery(ctx context.Context, c Caller, id string) (Deliver
 		return Delivery{}, err
 	}
 	delivery, err := projections.FindDelivery(ctx, s.reads(), c.Scope, id)
+	if err == nil && delivery.Event < s.historyStart(c) {
+		err = domain.NotFound("delivery", id)
+	}
 	if err != nil {
 		return Delivery{}, err
 	}

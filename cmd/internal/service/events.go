@@ -67,8 +67,8 @@ type RangeParams struct {
 	ResourceID string `query:"resource_id" doc:"The top-level id of the event's data."`
 }
 
-func (p RangeParams) filter(c Caller) (filter projections.EventFilter, err error) {
-	filter = projections.EventFilter{Scope: c.Scope, RequestID: p.RequestID, ResourceID: p.ResourceID}
+func (s *Service) eventFilter(c Caller, p RangeParams) (filter projections.EventFilter, err error) {
+	filter = projections.EventFilter{Scope: c.Scope, From: s.historyStart(c), RequestID: p.RequestID, ResourceID: p.ResourceID}
 	if filter.Types, err = domain.ParsePatterns("types", strings.Split(p.Types, ",")); err != nil {
 		return filter, err
 	}
@@ -89,7 +89,7 @@ func (s *Service) ListEvents(ctx context.Context, c Caller, query EventQuery) (l
 	if err := s.beginRead(ctx, c, domain.MayRead); err != nil {
 		return list, err
 	}
-	filter, err := query.filter(c)
+	filter, err := s.eventFilter(c, query.RangeParams)
 	if err != nil {
 		return list, err
 	}
@@ -111,6 +111,9 @@ func (s *Service) GetEvent(ctx context.Context, c Caller, id string) (Event, err
 		return nil, err
 	}
 	event, err := s.Ledger.FindEvent(ctx, c.Scope, id)
+	if err == nil && event.Position < s.historyStart(c) {
+		err = domain.NotFound("event", id)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -34,6 +34,15 @@ func (s *Service) orgView(c Caller, org *domain.Org) Org {
 	return view
 }
 
+// historyStart is the first position that the caller may see, or zero for any. An id
+// can pass from a deleted org to another customer, who must not inherit its history.
+func (s *Service) historyStart(c Caller) domain.Position {
+	if org := projections.Find[*domain.Org](s.directory(), c.Reach.Org); org != nil && org.Successor {
+		return org.Number
+	}
+	return 0
+}
+
 // GetOrg fetches one org.
 func (s *Service) GetOrg(ctx context.Context, c Caller, id string) (Org, error) {
 	c.Scope = c.Reach // the path names the org
