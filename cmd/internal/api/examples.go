@@ -19,6 +19,7 @@ var requestExamples = map[string]string{
 	"putOrg":           `{"name": "Acme, Inc.", "admin_emails": ["ops@example.com"]}`,
 	"createKey":        `{"org": "acme", "mode": "test", "role": "admin", "name": "Acme's integration"}`,
 	"createPortalLink": `{"role": "member", "actor": "user_42"}`,
+	"tryFilter":        `{"filter": "data.object.amount > 1000", "types": ["invoice.*"]}`,
 	"putEventType": `{"description": "An invoice was paid in full.", "version": "1", "example": {"id": "in_1", "amount": 4200},
 		"schema": {"type": "object", "required": ["id", "amount"], "properties": {"id": {"type": "string"}, "amount": {"type": "integer"}}}}`,
 }

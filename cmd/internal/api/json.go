@@ -21,6 +21,18 @@ var (
 	strictly = json.JoinOptions(asSent, json.RejectUnknownMembers(true))
 )
 
+// decodeChecked reads a body that huma has held to its schema, where 8.0 is as good an integer as 8.
+func decodeChecked(body []byte, into any) error {
+	return json.Unmarshal(body, into, asSent, wholeNumbers)
+}
+
+var wholeNumbers = json.WithUnmarshalers(json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, whole *int) error {
+	var number float64
+	err := json.UnmarshalDecode(decoder, &number)
+	*whole = int(number)
+	return err
+}))
+
 func encode(w io.Writer, value any) error {
 	return json.MarshalEncode(jsontext.NewEncoder(w, encoding), value, encoding)
 }
@@ -78,6 +90,8 @@ func jsonTypeOf(goType reflect.Type) string {
 	switch goType.Kind() {
 	case reflect.String:
 		return "a string"
+	case reflect.Float64:
+		return "a number no larger than 1e308"
 	case reflect.Slice:
 		return "an array"
 	default:

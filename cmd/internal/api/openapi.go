@@ -9,13 +9,12 @@ import (
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
-	jsonv2 "github.com/go-json-experiment/json"
 )
 
 const jsonType = "application/json"
 
 func openAPIConfig() huma.Config {
-	format := huma.Format{Marshal: encode, Unmarshal: func(body []byte, into any) error { return jsonv2.Unmarshal(body, into, asSent) }}
+	format := huma.Format{Marshal: encode, Unmarshal: decodeChecked}
 	return huma.Config{
 		Formats: map[string]huma.Format{jsonType: format, "json": format}, DefaultFormat: jsonType,
 		RejectUnknownQueryParameters: true, // a misspelt filter would silently select everything

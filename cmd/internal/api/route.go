@@ -148,5 +148,5 @@ func normalize(r *http.Request, body []byte) error {
 		query.Set(name, strings.Join(values, ","))
 	}
 	r.URL.RawQuery = query.Encode()
-	return malformed(body)
+	return decode(body, new(any)) // huma would not say where a body fails to parse
 }

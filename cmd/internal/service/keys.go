@@ -10,7 +10,7 @@ import (
 
 // KeyParams describe a key to issue.
 type KeyParams struct {
-	Org  string      `json:"org,omitempty" example:"acme" doc:"Defaults to Hooklog-Org. With neither, the key reaches every org that the caller's own key does."`
+	Org  string      `json:"org,omitempty" minLength:"1" example:"acme" doc:"Defaults to Hooklog-Org. With neither, the key reaches every org that the caller's own key does."`
 	Mode string      `json:"mode" enum:"test,live" example:"live"`
 	Role domain.Role `json:"role" enum:"owner,publisher,admin,member" example:"admin"`
 	Name string      `json:"name,omitempty" maxLength:"255"`
