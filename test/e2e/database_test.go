@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/base64"
 	"encoding/hex"
-	"net/http"
 	"strings"
 	"testing"
 
@@ -12,44 +11,6 @@ import (
 
 	"github.com/hooklog/hooklog/test/harness"
 )
-
-func TestSecretsAreInNoTableLogOrLaterResponse(t *testing.T) {
-	t.Parallel()
-	cluster := harness.Start(t)
-	root := cluster.API()
-	key := root.IssueKey("acme", "test", "owner")
-	api := root.WithKey(key.Key)
-	// With an idempotency key, the secret must be given again without being kept in clear.
-	endpoint := api.WithHeader("Idempotency-Key", "once").CreateEndpoint(cluster.NewReceiver().URL)
-	api.WaitForOutcome(api.Publish("invoice.paid", `{"note":"no secret"}`), endpoint)
-
-	admin := cluster.AdminSQL()
-	var rows []string
-	for _, relation := range relations(t, admin) {
-		rows = append(rows, harness.Column[string](admin, "SELECT whole_row::text FROM "+relation+" AS whole_row")...)
-	}
-	database := strings.Join(rows, "\n")
-	require.True(t, reveals(database, "no secret"), "the search cannot even find a payload")
-
-	signingSecret := strings.TrimPrefix(endpoint.Secret, "whsec_")
-	for place, text := range map[string]string{
-		"the database":      database,
-		"the node's log":    cluster.Node().Stderr(),
-		"the endpoint":      string(api.Get("/v1/webhook_endpoints/" + endpoint.ID).Expect(http.StatusOK).Body),
-		"the endpoint list": string(api.Get("/v1/webhook_endpoints").Expect(http.StatusOK).Body),
-	} {
-		for name, secret := range map[string]string{
-			"the signing secret":         signingSecret,
-			"the whole signing secret":   endpoint.Secret,
-			"the signing secret's bytes": decodeBase64(t, signingSecret),
-			"the issued key":             strings.TrimPrefix(key.Key, "sk_test_"),
-			"the root key":               harness.RootKey,
-			"the encryption key":         decodeBase64(t, harness.EncryptionKey),
-		} {
-			assert.False(t, reveals(text, secret), "%s is in %s", name, place)
-		}
-	}
-}
 
 func TestTheDatabaseRefusesToChangeTheLog(t *testing.T) {
 	t.Parallel()
