@@ -1,6 +1,7 @@
 # The benchmark and the linter are modules of their own, to keep their dependencies out of Hooklog's.
 BENCH  := test/bench
 LINTER := bin/golangci-lint
+NODE_TOOLS := sdk/node/node_modules/.package-lock.json
 REDOCLY := REDOCLY_TELEMETRY=off REDOCLY_SUPPRESS_UPDATE_NOTICE=true npm exec --yes --ignore-scripts -- @redocly/cli@2.77.0
 
 .PHONY: build run test test-matrix chaos lint bench openapi dist
@@ -18,6 +19,8 @@ run: build
 test:
 	go test -race -trimpath -count=1 -timeout 45m ./... $(ARGS)
 	go -C $(BENCH) test -race -trimpath -count=1 ./... $(ARGS)
+	npm --prefix sdk/node test
+	cd sdk/python && python3 -B -m unittest
 
 # Run the end-to-end tests on other Postgres versions, then through PgBouncer with and without a direct URL:
 # make test-matrix POSTGRES_BINS='/usr/lib/postgresql/14/bin /usr/lib/postgresql/18/bin'
@@ -33,7 +36,7 @@ chaos:
 	go test -trimpath -count=1 -timeout 30m -v ./test/chaos -run TestNothingIsLostUnderFaults -deliveries 1000000 -faults 100 $(ARGS)
 
 # Check formatting, common mistakes and the direction of imports.
-lint: $(LINTER)
+lint: $(LINTER) $(NODE_TOOLS)
 	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l .) && test -z "$$unformatted" || \
 		{ printf 'run gofmt -w on:\n%s\n' "$$unformatted" >&2; exit 1; }
 	go vet ./...
@@ -41,6 +44,8 @@ lint: $(LINTER)
 	$(LINTER) run
 	cd $(BENCH) && "$(CURDIR)/$(LINTER)" run
 	$(REDOCLY) lint --config .ci/redocly.yaml docs/openapi.json
+	npm --prefix sdk/node run lint
+	cd sdk/python && flake8 --max-line-length 120 hooklog tests && mypy
 
 # Write docs/openapi.json from the routes' definitions. Never edit that file, not even to settle a merge.
 openapi:
@@ -67,3 +72,6 @@ dist:
 
 $(LINTER): .ci/lint/go.mod .ci/lint/go.sum
 	go -C .ci/lint build -o "$(CURDIR)/$@" github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+$(NODE_TOOLS): sdk/node/package-lock.json
+	npm --prefix sdk/node ci --ignore-scripts --no-audit
