@@ -60,14 +60,17 @@ func (d *Dispatcher) attempt(ctx context.Context, j *job) (endpoint *domain.Endp
 	if err != nil {
 		return nil, "", err
 	}
-	j.outcome = projections.Outcome{Pair: j.Pair, Verdict: verdict}
+	j.outcome = projections.Outcome{Pair: j.Pair, Verdict: verdict, Attempts: j.Attempts}
+	if event != nil {
+		j.outcome.EventID, j.outcome.EventType = event.ID, event.Type
+	}
 	if j.outcome.Verdict.Kind != "" {
 		return target.endpoint, "", nil
 	}
 
 	attempt, retryAfter := d.sender.send(target, message{event: event, deliveryID: j.ID(), number: j.Attempts + 1})
 	attempt.Pair, attempt.Round, attempt.Trigger = j.Pair, j.Round, j.Trigger
-	j.outcome.EventID, j.outcome.EventType, j.outcome.Attempt = event.ID, event.Type, attempt
+	j.outcome.Attempt = attempt
 	return target.endpoint, retryAfter, nil
 }
 
@@ -95,8 +98,9 @@ func (d *Dispatcher) currentTarget(ctx context.Context, j *job) (*target, error)
 
 // verdict says why an event must not be sent, or is zero, and returns the target that it holds for.
 func (d *Dispatcher) verdict(ctx context.Context, j *job, event *domain.Event) (*target, projections.Verdict, error) {
-	// A filter may be slow, so once an event has passed it, all else is looked at again.
-	for passed := ""; ; {
+	var judgedBy string
+	var verdict projections.Verdict
+	for { // a filter may be slow, so after it all is looked at again
 		t, err := d.currentTarget(ctx, j)
 		switch {
 		case err != nil:
@@ -105,16 +109,18 @@ func (d *Dispatcher) verdict(ctx context.Context, j *job, event *domain.Event) (
 			return t, projections.Verdict{Kind: domain.Withdraw, Reason: domain.ReasonExpired}, nil
 		case d.ledger.Directory.Erased(t.endpoint.Org, event.Position):
 			return t, projections.Verdict{Kind: domain.Abandon, Reason: domain.ReasonErased}, nil
-		case t.filter == nil || t.endpoint.Filter == passed:
+		case t.filter == nil:
 			return t, projections.Verdict{}, nil
+		case t.endpoint.Filter == judgedBy:
+			return t, verdict, nil
 		}
 		patience, cancel := context.WithTimeout(ctx, filterPatience)
-		verdict, err := d.Judge(patience, t.filter, event)
+		verdict, err = d.Judge(patience, t.filter, event)
 		cancel()
-		if err != nil || verdict.Kind != "" {
-			return t, verdict, err
+		if err != nil {
+			return nil, verdict, err
 		}
-		passed = t.endpoint.Filter
+		judgedBy = t.endpoint.Filter
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/hooklog/hooklog/dispatch/wire"
 	"github.com/hooklog/hooklog/domain"
 )
 
@@ -19,6 +20,9 @@ import (
 func cause(err error, timeout time.Duration) string {
 	if token, ok := errors.AsType[tokenError](err); ok {
 		return token.cause(timeout)
+	}
+	if proxy, ok := errors.AsType[*wire.ProxyError](err); ok {
+		return proxyCause(proxy, timeout)
 	}
 	if refusal, ok := errors.AsType[*domain.AddressError](err); ok {
 		return "address refused: " + refusal.Error()

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/hooklog/hooklog/dispatch/wire"
 	"github.com/hooklog/hooklog/domain"
 )
 
@@ -17,6 +18,7 @@ import (
 type guard struct {
 	policy   domain.AddressPolicy
 	resolver *net.Resolver
+	proxy    *wire.Proxy // or nil
 }
 
 // newResolver asks the given DNS server, or the system's if there is none.
@@ -32,6 +34,9 @@ func newResolver(server string) *net.Resolver {
 // dial checks the very address that each connection is about to use, so it does
 // not matter what a name resolved to before. It ignores HTTP_PROXY.
 func (g guard) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if g.proxy != nil {
+		return g.dialThroughProxy(ctx, address)
+	}
 	dialer := net.Dialer{Resolver: g.resolver, Control: func(_, resolved string, _ syscall.RawConn) error {
 		target, err := netip.ParseAddrPort(resolved)
 		if err != nil {
@@ -48,7 +53,7 @@ var numericHost = regexp.MustCompile(`(^|\.)(\d+|0x[0-9a-f]*)$`)
 // checkOnSaving refuses a URL that no connection could be made to. A name that
 // does not resolve passes: it may be about to exist.
 func (g guard) checkOnSaving(ctx context.Context, param string, target *url.URL) error {
-	host := strings.TrimSuffix(strings.ToLower(target.Hostname()), ".")
+	host := strings.TrimSuffix(strings.ToLower(wire.Hostname(target)), ".")
 	var addresses []netip.Addr
 	switch address, err := netip.ParseAddr(host); {
 	case err == nil:
@@ -60,7 +65,7 @@ func (g guard) checkOnSaving(ctx context.Context, param string, target *url.URL)
 	default:
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()
-		addresses, _ = g.resolver.LookupNetIP(ctx, "ip", target.Hostname())
+		addresses, _ = g.resolver.LookupNetIP(ctx, "ip", wire.Hostname(target))
 	}
 	for _, address := range addresses {
 		if g.policy.Check(address) == nil {

@@ -23,7 +23,7 @@ type message struct {
 func (s *Sender) fixedHeader(credentials *domain.Credentials) (header wire.Header) {
 	header.Add("Content-Type", "application/json")
 	if _, custom := credentials.Headers["User-Agent"]; !custom {
-		header.Add("User-Agent", "Hooklog/1")
+		header.Add("User-Agent", wire.UserAgent)
 	}
 	if credentials.BasicAuth != "" {
 		header.Add("Authorization", credentials.BasicAuth)

@@ -21,6 +21,7 @@ type SenderConfig struct {
 	Timeout   time.Duration
 	Addresses map[string]domain.AddressPolicy // by mode
 	DNSServer string
+	Proxy     *wire.Proxy // or nil
 	PublicURL string
 }
 
@@ -35,7 +36,7 @@ type Sender struct {
 func NewSender(config SenderConfig) *Sender {
 	s := &Sender{SenderConfig: config, guards: map[string]guard{}, clients: map[string]*wire.Client{}}
 	for _, mode := range []string{domain.Test, domain.Live} {
-		s.guards[mode] = guard{config.Addresses[mode], newResolver(config.DNSServer)}
+		s.guards[mode] = guard{config.Addresses[mode], newResolver(config.DNSServer), config.Proxy}
 		s.clients[mode] = wire.NewClient(s.guards[mode].dial)
 	}
 	return s

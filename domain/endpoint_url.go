@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"encoding/base64"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 )
 
 var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
+// unfitForRequestLine matches what people paste into a query, and a browser would encode.
+var unfitForRequestLine = regexp.MustCompile(`[^!-~]+`)
 
 // ParseURL checks a URL that Hooklog is to call, and takes its credentials out
 // as a Basic Authorization value. No error repeats the URL, which may hold them.
@@ -33,7 +37,7 @@ func ParseURL(param, text, mode string) (target *url.URL, basicAuth string, err 
 		basicAuth = "Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password))
 	}
 	target.User, target.Fragment, target.RawFragment = nil, "", ""
-	target.RawQuery = strings.ReplaceAll(target.RawQuery, " ", "%20") // a raw space would break the request line
+	target.RawQuery = unfitForRequestLine.ReplaceAllStringFunc(target.RawQuery, url.PathEscape)
 	return target, basicAuth, nil
 }
 

@@ -18,6 +18,7 @@ type Outcome struct {
 	EventID, EventType string
 	Attempt            *domain.Attempt
 	Verdict            Verdict
+	Attempts           int // before this one
 }
 
 // Verdict ends a delivery that was not sent, because of the endpoint's filter for one.
@@ -62,6 +63,9 @@ func (tx *Tx) record(r *recording) error {
 		if attempt == nil {
 			on := verdictOn{outcome.Verdict, outcome.Endpoint}
 			verdicts[on] = append(verdicts[on], outcome.Event)
+			if err := tx.reportFilterError(outcome); err != nil {
+				return err
+			}
 			continue
 		}
 		if len(attempt.ResponseBody) > 0 && tx.Directory.Erased(attempt.Org, attempt.Event) {
@@ -137,15 +141,34 @@ func (tx *Tx) unrecorded(outcomes []Outcome) ([]Outcome, error) {
 	}), nil
 }
 
-// reportDeadLetter raises webhook_delivery.failed, except for Hooklog's own events, which would feed on each other.
 func (tx *Tx) reportDeadLetter(outcome Outcome) error {
 	attempt, failure := outcome.Attempt, outcome.Attempt.Failure
-	if failure == nil || failure.Stale || failure.Reason == "" || domain.IsOwnType(outcome.EventType) {
+	if failure == nil || failure.Stale || failure.Reason == "" {
 		return nil
 	}
-	return tx.raise(attempt.Scope, domain.DeliveryFailedType, attempt.Endpoint, domain.DeliveryReport{
-		ID: attempt.ID(), Object: domain.KindDelivery, Event: outcome.EventID, EventType: outcome.EventType,
-		Endpoint: tx.Directory.Endpoint(attempt.Endpoint).ID, FailureReason: failure.Reason, AttemptCount: attempt.Number,
+	return tx.reportFailure(outcome, domain.DeliveryReport{
+		FailureReason: failure.Reason, AttemptCount: attempt.Number,
 		LastResponseStatus: domain.OrNull(attempt.ResponseStatus), LastError: domain.OrNull(failure.Error),
 	})
+}
+
+// reportFilterError tells of the one verdict that nobody asked for.
+func (tx *Tx) reportFilterError(outcome Outcome) error {
+	if outcome.Verdict.Reason != domain.ReasonFilterError {
+		return nil
+	}
+	return tx.reportFailure(outcome, domain.DeliveryReport{
+		FailureReason: domain.ReasonFilterError, AttemptCount: outcome.Attempts, LastError: &outcome.Verdict.Detail,
+	})
+}
+
+// reportFailure raises webhook_delivery.failed, except for Hooklog's own events, which would feed on each other.
+func (tx *Tx) reportFailure(outcome Outcome, report domain.DeliveryReport) error {
+	if domain.IsOwnType(outcome.EventType) {
+		return nil
+	}
+	endpoint := tx.Directory.Endpoint(outcome.Endpoint)
+	report.ID, report.Object, report.Endpoint = outcome.ID(), domain.KindDelivery, endpoint.ID
+	report.Event, report.EventType = outcome.EventID, outcome.EventType
+	return tx.raise(endpoint.Scope, domain.DeliveryFailedType, endpoint.Number, report)
 }

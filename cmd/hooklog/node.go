@@ -36,6 +36,7 @@ func newNode(ctx context.Context, s *settings, dev bool, listener net.Listener, 
 	n = &node{settings: s, log: log, listener: listener, publicURL: s.publicURL(listener.Addr().(*net.TCPAddr))}
 	keyring, _ := s.keyring()
 	rootKeys, _ := s.rootKeys()
+	proxy, _ := s.proxy()
 	smtp, _ := s.smtp()
 	if n.store, err = s.connect(ctx, log); err != nil {
 		return nil, err
@@ -53,7 +54,7 @@ func newNode(ctx context.Context, s *settings, dev bool, listener net.Listener, 
 	}
 	sender := dispatch.NewSender(dispatch.SenderConfig{
 		Store: n.store, Keyring: keyring, Headers: domain.NewHeaderNames(s.headerPrefix()), Timeout: s.DeliveryTimeout,
-		Addresses: addresses, DNSServer: s.DNSServer, PublicURL: n.publicURL,
+		Addresses: addresses, DNSServer: s.DNSServer, Proxy: proxy, PublicURL: n.publicURL,
 	})
 	n.dispatcher = dispatch.New(n.ledger, sender,
 		domain.RetryPolicy{Initial: s.RetryInitial, MaxInterval: s.RetryMaxInterval, Window: s.RetryWindow},

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/hooklog/hooklog/dispatch/wire"
 	"github.com/hooklog/hooklog/domain"
 )
 
@@ -33,6 +34,7 @@ type settings struct {
 
 	AllowPrivateWebhooks domain.AddressPolicy `env:"HOOKLOG_ALLOW_PRIVATE_WEBHOOKS" placeholder:"NETWORKS" help:"true, or the private networks that endpoints may be in."`
 	DNSServer            string               `name:"dns-server" env:"HOOKLOG_DNS_SERVER" placeholder:"HOST:PORT" help:"Resolves receivers' names, in place of the system's resolver."`
+	EgressProxy          string               `env:"HOOKLOG_EGRESS_PROXY" placeholder:"URL" help:"An http or https proxy that all requests to receivers go through."`
 	HeaderPrefix         string               `env:"HOOKLOG_HEADER_PREFIX" default:"Hooklog" help:"Starts the names of the headers that receivers get."`
 	MaxEventBytes        int                  `env:"HOOKLOG_MAX_EVENT_BYTES" default:"1048576" help:"The largest data of an event."`
 	RetentionDays        int                  `env:"HOOKLOG_RETENTION_DAYS" default:"30" help:"How many days events and attempts are kept."`
@@ -58,7 +60,8 @@ func (s *settings) check() error {
 	_, keyringErr := s.keyring()
 	_, rootErr := s.rootKeys()
 	_, mailErr := s.smtp()
-	problems := []error{s.databaseSettings.check(), keyringErr, rootErr, checkRetentionDays(s.RetentionDays), mailErr}
+	_, proxyErr := s.proxy()
+	problems := []error{s.databaseSettings.check(), proxyErr, keyringErr, rootErr, checkRetentionDays(s.RetentionDays), mailErr}
 	require := func(ok bool, name, rule string) {
 		if !ok {
 			problems = append(problems, fmt.Errorf("HOOKLOG_%s %s", name, rule))
@@ -105,6 +108,10 @@ func (s *settings) rootKeys() (hashes [][sha256.Size]byte, err error) {
 		hashes = append(hashes, domain.HashToken(key))
 	}
 	return hashes, nil
+}
+
+func (s *settings) proxy() (*wire.Proxy, error) {
+	return wire.ParseProxy("HOOKLOG_EGRESS_PROXY", s.EgressProxy)
 }
 
 func (s *settings) has(role string) bool {

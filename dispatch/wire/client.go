@@ -49,10 +49,7 @@ type origin struct {
 
 // NewDestination takes an http or https URL.
 func NewDestination(target *url.URL) Destination {
-	host := target.Hostname()
-	if ascii, err := idna.Lookup.ToASCII(host); err == nil { // fails on an IPv6 address or an underscore, which need no change
-		host = ascii
-	}
+	host := Hostname(target)
 	hostHeader := net.JoinHostPort(host, target.Port())
 	if target.Port() == "" {
 		hostHeader = hostHeader[:len(hostHeader)-len(":")]
@@ -62,6 +59,17 @@ func NewDestination(target *url.URL) Destination {
 		"POST " + target.RequestURI() + " HTTP/1.1\r\nHost: " + hostHeader + "\r\n",
 	}
 }
+
+// Hostname is a URL's host as DNS, TLS and the Host header spell it.
+func Hostname(target *url.URL) string {
+	if ascii, err := idna.Lookup.ToASCII(target.Hostname()); err == nil {
+		return ascii
+	}
+	return target.Hostname() // an IPv6 address or a name with an underscore, which need no change
+}
+
+// UserAgent is how Hooklog names itself.
+const UserAgent = "Hooklog/1"
 
 // Header is a request's header lines.
 type Header []byte
@@ -84,11 +92,11 @@ const MaxBodyBytes = 16 << 10
 // Post sends a request, follows no redirect, and returns by the deadline. Once
 // there is a status there is no error: a body that breaks off only gives less.
 func (c *Client) Post(deadline time.Time, to Destination, header Header, body []byte) (Response, error) {
-	if conn := c.idle.take(to.origin); conn != nil {
-		response, err := c.exchange(conn, deadline, to, header, body)
-		// The receiver may have closed the connection while it was idle, silently or with a
-		// 408. That says nothing of this request, so it goes again at once on a new one.
-		if !errors.Is(err, errNoAnswer) && response.Status != http.StatusRequestTimeout {
+	if conn := c.takeQuiet(to.origin); conn != nil {
+		response, kept, err := c.exchange(conn, deadline, to, header, body)
+		// The receiver may have closed the idle connection just as the request set out, silently
+		// or with a 408. That says nothing of this request, so it goes again at once on a new one.
+		if !errors.Is(err, errNoAnswer) && (kept || response.Status != http.StatusRequestTimeout) {
 			return response, err
 		}
 	}
@@ -96,17 +104,30 @@ func (c *Client) Post(deadline time.Time, to Destination, header Header, body []
 	if err != nil {
 		return Response{}, err
 	}
-	return c.exchange(conn, deadline, to, header, body)
+	response, _, err := c.exchange(conn, deadline, to, header, body)
+	return response, err
 }
 
-func (c *Client) exchange(conn *conn, deadline time.Time, to Destination, header Header, body []byte) (Response, error) {
+// takeQuiet finds an idle connection that the receiver has neither closed nor
+// written to. Whatever it wrote would pass for the answer to the next request.
+func (c *Client) takeQuiet(to origin) *conn {
+	for {
+		conn := c.idle.take(to)
+		if conn == nil || conn.quiet() {
+			return conn
+		}
+		conn.close()
+	}
+}
+
+func (c *Client) exchange(conn *conn, deadline time.Time, to Destination, header Header, body []byte) (_ Response, kept bool, _ error) {
 	response, reusable, err := conn.exchange(deadline, to.start, header, body)
 	if reusable {
 		c.idle.put(to.origin, conn)
 	} else {
 		conn.close()
 	}
-	return response, err
+	return response, reusable, err
 }
 
 func (c *Client) connect(deadline time.Time, to origin) (*conn, error) {
@@ -117,14 +138,14 @@ func (c *Client) connect(deadline time.Time, to origin) (*conn, error) {
 		return nil, err
 	}
 	if !to.secure {
-		return newConn(socket, socket), nil
+		return newConn(socket), nil
 	}
 	config := c.tls.Clone()
 	config.ServerName = to.host
 	secured := tls.Client(socket, config)
 	if err := secured.HandshakeContext(ctx); err != nil {
-		socket.Close()
+		socketOf(socket).Close()
 		return nil, err
 	}
-	return newConn(secured, socket), nil
+	return newConn(secured), nil
 }

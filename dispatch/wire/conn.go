@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bufio"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -10,14 +11,21 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
+
+	"github.com/hooklog/hooklog/domain"
 )
 
 // maxResponseBytes bounds all that is read for one request, endless headers included.
 const maxResponseBytes = 64<<10 + MaxBodyBytes
 
-// errNoAnswer wraps the end of a connection before the first byte of a response.
-var errNoAnswer = errors.New("no answer")
+// No error quotes a response, which may echo a payload: errors end up where erasure does not reach.
+var (
+	errNoAnswer   = errors.New("no answer") // wraps the end of a connection before the first byte of a response
+	errNotHTTP    = errors.New("the response is not valid HTTP/1.1")
+	errLongHeader = errors.New("the response's headers are too large")
+)
 
 // conn is one connection, used by one goroutine at a time.
 type conn struct {
@@ -28,10 +36,34 @@ type conn struct {
 	idleSince time.Time
 }
 
-func newConn(stream, socket net.Conn) *conn {
-	c := &conn{stream: stream, socket: socket, limit: io.LimitedReader{R: stream}}
+func newConn(stream net.Conn) *conn {
+	c := &conn{stream: stream, socket: socketOf(stream), limit: io.LimitedReader{R: stream}}
 	c.reader = bufio.NewReaderSize(&c.limit, 2048)
 	return c
+}
+
+// socketOf looks under TLS, of which a proxy may add a second layer.
+func socketOf(stream net.Conn) net.Conn {
+	if secured, ok := stream.(*tls.Conn); ok {
+		return socketOf(secured.NetConn())
+	}
+	return stream
+}
+
+// quiet reports whether nothing has come since the last response, not even the end of the connection.
+func (c *conn) quiet() (quiet bool) {
+	if c.stream != c.socket { // past its deadline, a read gives only what TLS has already taken from the socket
+		_ = c.stream.SetReadDeadline(time.Unix(1, 0))
+		if _, err := c.reader.Peek(1); !errors.Is(err, os.ErrDeadlineExceeded) {
+			return false
+		}
+	}
+	socket, ok := c.socket.(syscall.Conn)
+	if !ok {
+		return false
+	}
+	raw, err := socket.SyscallConn()
+	return err == nil && raw.Control(func(fd uintptr) { quiet = nothingToRead(fd) }) == nil && quiet
 }
 
 // close skips TLS's goodbye, whose write could block for seconds.
@@ -41,19 +73,20 @@ func (c *conn) exchange(deadline time.Time, start string, header Header, body []
 	if err := c.stream.SetDeadline(deadline); err != nil {
 		return response, false, fmt.Errorf("%w: %w", errNoAnswer, err)
 	}
-	// A receiver may answer without reading a large body, so even a failed write is followed by a read.
-	writeErr := c.write(start, header, body)
-	if errors.Is(writeErr, os.ErrDeadlineExceeded) {
-		_ = c.stream.SetReadDeadline(time.Now().Add(10 * time.Millisecond))
+	if len(body) <= smallBody { // the socket's buffer takes it whether or not the receiver reads
+		writeErr := c.write(start, header, body)
+		response, reusable, err = c.read() // even after a failed write, for the reason that the receiver gave
+		return response, reusable && writeErr == nil, err
 	}
-	c.limit.N = maxResponseBytes
-	if _, err := c.reader.Peek(1); errors.Is(err, os.ErrDeadlineExceeded) {
-		return response, false, err
-	} else if err != nil {
-		return response, false, fmt.Errorf("%w: %w", errNoAnswer, err)
-	}
+
+	// A receiver may refuse a large body without reading it, so the answer is read meanwhile.
+	written := make(chan error, 1)
+	go func() { written <- c.write(start, header, body) }()
 	response, reusable, err = c.read()
-	return response, reusable && writeErr == nil, err
+	if !domain.Acknowledges(response.Status) { // else it may have answered first, and be reading still
+		_ = c.stream.SetWriteDeadline(time.Now())
+	}
+	return response, <-written == nil && reusable, err
 }
 
 // smallBody is the most that is copied so that a request goes out in one write.
@@ -78,14 +111,18 @@ func (c *conn) write(start string, header Header, body []byte) error {
 }
 
 func (c *conn) read() (response Response, reusable bool, err error) {
-	var head *http.Response
-	for head == nil || head.StatusCode/100 == 1 && head.StatusCode != http.StatusSwitchingProtocols { // an interim response
-		if head, err = http.ReadResponse(c.reader, nil); err != nil {
-			if c.limit.N <= 0 {
-				err = errors.New("the response's headers are too large")
-			}
-			return response, false, err
+	c.limit.N = maxResponseBytes
+	if _, err := c.reader.Peek(1); errors.Is(err, os.ErrDeadlineExceeded) {
+		return response, false, err
+	} else if err != nil {
+		return response, false, fmt.Errorf("%w: %w", errNoAnswer, err)
+	}
+	head, err := readHead(c.reader)
+	if err != nil {
+		if c.limit.N <= 0 {
+			err = errLongHeader
 		}
+		return response, false, err
 	}
 	response = Response{Status: head.StatusCode, RetryAfter: head.Header.Get("Retry-After")}
 	// The body is not closed, since that would read all the rest of it.
@@ -94,4 +131,20 @@ func (c *conn) read() (response Response, reusable bool, err error) {
 	}
 	whole := err == nil && len(response.Body) < MaxBodyBytes
 	return response, whole && !head.Close && head.StatusCode >= 200 && c.reader.Buffered() == 0, nil
+}
+
+// readHead reads up to the body of the final response, past any interim ones.
+func readHead(reader *bufio.Reader) (*http.Response, error) {
+	for {
+		head, err := http.ReadResponse(reader, nil)
+		if _, broke := errors.AsType[net.Error](err); broke || errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil, err
+		}
+		if err != nil || head.StatusCode < http.StatusContinue {
+			return nil, errNotHTTP
+		}
+		if head.StatusCode >= http.StatusOK || head.StatusCode == http.StatusSwitchingProtocols {
+			return head, nil
+		}
+	}
 }

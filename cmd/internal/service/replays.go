@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/hooklog/hooklog/domain"
@@ -39,6 +40,7 @@ type Replay struct {
 	RateLimit      *float64    `json:"rate_limit"`
 	Skipped        []string    `json:"skipped" nullable:"false" doc:"The endpoints left out because they were disabled."`
 	Counting       bool        `json:"counting" doc:"The range is still being read, so total is still growing."`
+	BeforeFilters  bool        `json:"before_filters,omitempty" doc:"Only on a dry run: an endpoint has a filter, which total does not apply, so fewer may be sent."`
 	Total          int         `json:"total"`
 	Succeeded      int         `json:"succeeded"`
 	Failed         int         `json:"failed"`
@@ -111,7 +113,9 @@ func (s *Service) dryRun(ctx context.Context, c Caller, params ReplayParams) (Re
 	}
 	replay.Number = max(s.Ledger.Position()+1, s.Ledger.Store.Now())
 	total, err := s.Ledger.CountReplay(ctx, replay)
-	return replayView(replay, domain.Tally{Total: total}), err
+	view := replayView(replay, domain.Tally{Total: total})
+	view.BeforeFilters = slices.ContainsFunc(replay.Targets, func(number domain.Position) bool { return s.directory().Endpoint(number).Filter != "" })
+	return view, err
 }
 
 func (s *Service) planReplay(c Caller, params ReplayParams) (replay *domain.Replay, err error) {
