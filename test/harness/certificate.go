@@ -38,3 +38,6 @@ func newCertificate(t testing.TB) (certificate tls.Certificate, file string) {
 	require.NoError(t, os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o600))
 	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, file
 }
+
+// Certificate is the one for 127.0.0.1 that the nodes trust.
+func (c *Cluster) Certificate() tls.Certificate { return c.certificate }
