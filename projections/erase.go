@@ -3,6 +3,7 @@ package projections
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/hooklog/hooklog/domain"
 	"github.com/hooklog/hooklog/store"
@@ -36,13 +37,13 @@ func (tx *Tx) beginOrgErasure(org string) {
 	tx.Put(&domain.Erasure{Meta: domain.Meta{ID: domain.OrgErasureID(org), Scope: domain.Scope{Org: org}}}, Bookkeeping)
 }
 
-// outlivedByOrg reports whether a draft was emitted before its org was deleted, and so must never reach the log.
-func (tx *Tx) outlivedByOrg(draft *domain.Draft) bool {
+// predatesOrgDeletion reports whether a draft was emitted before its org was deleted, and so must never reach the log.
+func (tx *Tx) predatesOrgDeletion(draft *domain.Draft) bool {
 	erasure := Find[*domain.Erasure](tx.Directory, domain.OrgErasureID(draft.Org))
 	return erasure != nil && domain.PositionAt(draft.EmittedAt) < erasure.Number
 }
 
-// erasurePageSize bounds how long an erasure holds the head lock.
+// erasurePageSize keeps each transaction short.
 const erasurePageSize = 200
 
 // ErasurePlace is how far an org's erasure has come in each mode. The zero value is its start.
@@ -50,6 +51,8 @@ type ErasurePlace struct{ test, live domain.Position }
 
 // EraseOrgPage erases the next page of a deleted org's payloads. After the last, it marks the erasure as done.
 func (l *Ledger) EraseOrgPage(ctx context.Context, erasure *domain.Erasure, place ErasurePlace) (ErasurePlace, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
 	next := place
 	var events []*domain.Event
 	last := true
@@ -64,24 +67,25 @@ func (l *Ledger) EraseOrgPage(ctx context.Context, erasure *domain.Erasure, plac
 		}
 		events, last = append(events, page...), last && !more
 	}
+	// No head lock: an attempt that is recorded from now on has no excerpt.
+	batch := store.IndexedBatch()
+	store.QueueErasure(batch, events...)
 	if last { // the mover drops the org's other rows, but never looks at these again
-		_, err := l.Store.Work.Exec(ctx, `DELETE FROM hooklog.intake WHERE org = $1 AND created < $2 AND rejected IS NOT NULL`, erasure.Org, erasure.Number)
-		if err != nil {
-			return place, fmt.Errorf("clear the intake: %w", err)
-		}
+		batch.Queue(`DELETE FROM hooklog.intake WHERE org = $1 AND created < $2 AND rejected IS NOT NULL`, erasure.Org, erasure.Number)
 	}
-	err := l.Transact(ctx, func(tx *Tx) error {
-		store.QueueErasure(tx.Batch, events...)
+	if err := l.Store.Work.SendBatch(ctx, batch).Close(); err != nil {
+		return place, fmt.Errorf("erase payloads: %w", err)
+	}
+	if !last {
+		return next, nil
+	}
+	return next, l.Transact(ctx, func(tx *Tx) error {
 		current := *Find[*domain.Erasure](tx.Directory, erasure.ID)
-		if last && current.Number == erasure.Number && !current.Done { // the org may have been deleted again
+		if current.Number == erasure.Number && !current.Done { // the org may have been deleted again
 			current.Done = true
 			tx.Put(&current, Bookkeeping)
 			tx.Note(domain.KindOrg, erasure.Org, erasure.Scope, domain.Audit{Actor: domain.SystemActor, Action: "erased"})
 		}
 		return nil
 	})
-	if err != nil {
-		return place, err
-	}
-	return next, nil
 }

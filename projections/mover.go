@@ -119,7 +119,7 @@ func (l *Ledger) move(ctx context.Context, intake *store.Intake, rows []*store.E
 			return err
 		}
 		drafts := store.Column(rows, func(e *store.Emitted) *domain.Draft { return &e.Draft })
-		p := newPublication(slices.DeleteFunc(drafts, tx.outlivedByOrg))
+		p := newPublication(slices.DeleteFunc(drafts, tx.predatesOrgDeletion))
 		p.emitted = true
 		return tx.publish([]*publication{p})
 	})

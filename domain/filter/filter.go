@@ -86,7 +86,7 @@ func (f *Filter) Match(event *domain.Event) (bool, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.timer.deadline = time.Now().Add(maxTime)
-	result, _, err := f.program.Eval(variables(event))
+	result, _, err := f.program.Eval(variables(event, &f.timer))
 	if err != nil {
 		return false, f.explain(err)
 	}
@@ -100,6 +100,9 @@ func (f *Filter) Match(event *domain.Event) (bool, error) {
 // timer ends an evaluation at its deadline, by charging the next call more than the
 // limit. CEL's own interruption would wait for the next turn of a loop.
 type timer struct{ deadline time.Time }
+
+// excuse takes the time since a moment off the filter's account.
+func (t *timer) excuse(since time.Time) { t.deadline = t.deadline.Add(time.Since(since)) }
 
 // CallCost implements CEL's ActualCostEstimator. nil leaves a call its usual cost.
 func (t *timer) CallCost(_, _ string, _ []ref.Val, _ ref.Val) *uint64 {

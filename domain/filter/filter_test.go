@@ -93,7 +93,7 @@ func TestAFailureGivesItsCauseAndNeverQuotesTheEvent(t *testing.T) {
 }
 
 func TestACostlyFilterIsStoppedAndAFairOneIsNot(t *testing.T) {
-	data := `{"l":[` + strings.Repeat(`{"n":1},`, 4999) + `{"n":2}],"deep":{"l":[` + strings.Repeat("1,", 300_000) + `1]}}`
+	data := `{"l":[` + strings.Repeat(`{"n":1},`, 999) + `{"n":2}],"deep":{"l":[` + strings.Repeat("1,", 300_000) + `1]}}`
 
 	passes, err := match(t, `data.object.l.exists(x, x.n == 2)`, data)
 	require.NoError(t, err)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strconv"
 	"sync"
+	"time"
 
 	"cel.dev/cel-go/cel"
 
@@ -28,7 +29,7 @@ func declarations() []cel.EnvOption {
 }
 
 // variables parses the body only if the filter asks for something that is nowhere else.
-func variables(event *domain.Event) map[string]any {
+func variables(event *domain.Event, timer *timer) map[string]any {
 	envelope := sync.OnceValue(func() (members map[string]any) {
 		decoder := json.NewDecoder(bytes.NewReader(event.Body))
 		decoder.UseNumber()
@@ -36,7 +37,10 @@ func variables(event *domain.Event) map[string]any {
 		return members
 	})
 	member := func(name string) func() any {
-		return func() any { return withNumbers(envelope()[name]) }
+		return func() any {
+			defer timer.excuse(time.Now()) // a large event is no fault of the filter
+			return withNumbers(envelope()[name])
+		}
 	}
 	return map[string]any{
 		"id": event.ID, "type": event.Type, "created_at": event.CreatedAt, "livemode": event.Livemode(),

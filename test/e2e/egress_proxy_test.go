@@ -124,7 +124,7 @@ func TestDeliveryThroughTinyproxy(t *testing.T) {
 	}
 
 	cluster.Node().Restart(harness.Env{proxySetting: "http://sender:wrong-password@" + address})
-	assert.Contains(t, tryEndpoint(api, endpoints[0], nil).Error, "egress proxy refused with status 40")
+	assert.Contains(t, tryEndpoint(api, endpoints[0], harness.Object{}).Error, "egress proxy refused with status 40")
 
 	stop()
 	delivery := api.WaitForAttempts(api.Publish("invoice.paid", `{}`), endpoints[1], 1)

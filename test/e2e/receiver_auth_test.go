@@ -165,14 +165,14 @@ func TestOAuth2(t *testing.T) {
 		problem := setControls(api, endpoint, harness.Object{"url": elsewhere.URL}).ExpectProblem(http.StatusUnprocessableEntity)
 		assert.Contains(t, problem.Detail, "give auth again")
 		setControls(api, endpoint, harness.Object{"url": elsewhere.URL, "auth": nil}).Expect(http.StatusOK)
-		tryEndpoint(api, endpoint, nil)
+		tryEndpoint(api, endpoint, harness.Object{})
 
 		live := api.In(cluster.Org, "live")
 		live.Do(http.MethodPut, "/v1/orgs/"+cluster.Org, harness.Object{"alert_webhook_url": cluster.NewTLSReceiver().URL}).Expect(http.StatusOK)
 		alerts := live.Endpoints()[0]
 		setControls(live, alerts, grant).Expect(http.StatusOK)
 		live.Do(http.MethodPut, "/v1/orgs/"+cluster.Org, harness.Object{"alert_webhook_url": elsewhere.URL}).Expect(http.StatusOK)
-		tryEndpoint(live, alerts, nil)
+		tryEndpoint(live, alerts, harness.Object{})
 
 		assert.Equal(t, []string{"", ""}, authorizationsAt(elsewhere))
 		assert.Nil(t, controlsOf(live, alerts).Auth)
