@@ -52,6 +52,8 @@ func (s *Service) Stream(ctx context.Context, c Caller, params StreamParams) (*S
 		stream.Start = domain.CursorID(after)
 	} else if after, err = s.resumeAfter(ctx, c, id); err != nil {
 		return nil, domain.Within("starting_after", err)
+	} else if s.directory().Expired(after) { // even if its own event is still owed, later ones have gone
+		return nil, domain.Within("starting_after", errCursorExpired())
 	}
 
 	s.streams.watching.Do(func() {
