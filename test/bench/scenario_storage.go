@@ -10,7 +10,7 @@ import (
 
 var storage = scenario{
 	name:    "storage",
-	about:   "bytes for each 1 KiB event and each delivery, and the rate of a rebuild",
+	about:   "bytes for each 1 KiB event and each delivery, and the rates of a rebuild and of a prune",
 	senders: durableSenders,
 	length:  2 * time.Second, // left to the sender to record its last attempts
 	measure: measureStorage,
@@ -48,7 +48,31 @@ func measureStorage(ctx context.Context, t trial) ([]figure, error) {
 		return nil, err
 	}
 	facts := 2*events + fanOut*events
-	return append(figures, figure{name: "events and attempts rebuilt/s", value: float64(facts) / time.Since(start).Seconds()}), nil
+	figures = append(figures, figure{name: "events and attempts rebuilt/s", value: float64(facts) / time.Since(start).Seconds()})
+
+	took, err := pruneEverything(ctx, t)
+	return append(figures, figure{name: "events and attempts pruned/s", value: float64(facts) / took.Seconds()}), err
+}
+
+// pruneEverything times a prune with the database's clock set past retention.
+func pruneEverything(ctx context.Context, t trial) (time.Duration, error) {
+	_, err := t.DB.Exec(ctx, `CREATE OR REPLACE FUNCTION hooklog.clock() RETURNS bigint LANGUAGE sql VOLATILE
+		RETURN (date_part('epoch', clock_timestamp() + interval '40 days') * 1000000)::bigint`)
+	if err != nil {
+		return 0, fmt.Errorf("set the clock ahead: %w", err)
+	}
+	start := time.Now()
+	if err := t.Command(ctx, "prune"); err != nil {
+		return 0, err
+	}
+	took := time.Since(start)
+
+	var left int
+	err = t.DB.QueryRow(ctx, `SELECT (SELECT count(*) FROM hooklog.events) + (SELECT count(*) FROM hooklog.attempts)`).Scan(&left)
+	if err == nil && left > 0 {
+		err = fmt.Errorf("prune left %d events and attempts", left)
+	}
+	return took, err
 }
 
 func growthPerEvent(ctx context.Context, t trial, events, endpoints int) (footprint, error) {
