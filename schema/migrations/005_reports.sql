@@ -42,6 +42,11 @@ LATERAL (SELECT position, id, org, type, sequence, created_at, request_id, resou
 CREATE VIEW hooklog.endpoints AS
 SELECT number, id, org, mode, deleted, state FROM hooklog.objects WHERE kind = 'webhook_endpoint';
 
+CREATE VIEW hooklog.attempt_summaries AS
+SELECT event, endpoint, count(*), min(at) FILTER (WHERE failure IS NULL) AS acknowledged_at, max(at) AS last_attempt_at,
+       nullif((array_agg(response_status ORDER BY position DESC))[1], 0) AS last_response_status
+FROM hooklog.attempts GROUP BY event, endpoint;
+
 CREATE VIEW hooklog_report.events AS
 SELECT id, org, mode = 'live' AS livemode, type, hooklog.envelope_member(body, 'version') AS version, sequence, created_at, day,
        nullif(request_id, '') AS request_id,
@@ -70,26 +75,29 @@ CREATE VIEW hooklog_report.deliveries AS
 SELECT hooklog.delivery_id(e.position, ep.number) AS id, e.org, e.mode = 'live' AS livemode,
        e.id AS event, e.type AS event_type, ep.id AS endpoint,
        CASE WHEN s.event IS NOT NULL THEN 'pending' WHEN dead.event IS NOT NULL THEN 'failed' ELSE 'succeeded' END AS status,
-       a.count AS attempt_count, a.acknowledged_at,
+       coalesce(a.count, 0) AS attempt_count, a.acknowledged_at,
        CASE WHEN s.event IS NOT NULL THEN hooklog.time_of(greatest(s.due, s.event)) END AS next_attempt_at,
-       a.last_attempt_at, nullif(a.last_status, 0) AS last_response_status,
-       dead.reason AS failure_reason, CASE WHEN NOT e.erased THEN nullif(dead.detail, '') END AS failure_detail,
+       a.last_attempt_at, a.last_response_status,
+       dead.reason AS failure_reason, nullif(dead.detail, '') AS failure_detail,
        hooklog.time_of(dead.failed) AS failed_at, e.created_at, e.day
 FROM hooklog.events_by_day e
 JOIN hooklog.endpoints ep USING (org, mode)
 LEFT JOIN hooklog.schedule s ON (s.endpoint, s.event) = (ep.number, e.position)
-LEFT JOIN hooklog.dead_letters dead ON (dead.endpoint, dead.event) = (ep.number, e.position),
-LATERAL (
-    SELECT count(*), min(at) FILTER (WHERE failure IS NULL) AS acknowledged_at, max(at) AS last_attempt_at,
-           (array_agg(response_status ORDER BY position DESC))[1] AS last_status
-    FROM hooklog.attempts WHERE (event, endpoint) = (e.position, ep.number) AND position > e.position
-) a
+LEFT JOIN hooklog.dead_letters dead ON (dead.endpoint, dead.event) = (ep.number, e.position)
+LEFT JOIN LATERAL (SELECT * FROM hooklog.attempt_summaries WHERE (event, endpoint) = (e.position, ep.number) LIMIT 1) a ON true
 WHERE s.event IS NOT NULL OR dead.event IS NOT NULL OR a.acknowledged_at IS NOT NULL;
 
+-- It starts from its own table, so that a few dead letters among many events cost little.
 CREATE VIEW hooklog_report.dead_letters AS
-SELECT id, org, livemode, event, event_type, endpoint, attempt_count, acknowledged_at, last_attempt_at, last_response_status,
-       failure_reason, failure_detail, failed_at, created_at, day
-FROM hooklog_report.deliveries WHERE failure_reason IS NOT NULL;
+SELECT hooklog.delivery_id(dead.event, dead.endpoint) AS id, dead.org, dead.mode = 'live' AS livemode,
+       e.id AS event, e.type AS event_type, ep.id AS endpoint,
+       coalesce(a.count, 0) AS attempt_count, a.acknowledged_at, a.last_attempt_at, a.last_response_status,
+       dead.reason AS failure_reason, nullif(dead.detail, '') AS failure_detail, hooklog.time_of(dead.failed) AS failed_at, e.created_at, d.day
+FROM hooklog.days('events') d,
+LATERAL (SELECT * FROM hooklog.dead_letters WHERE event >= d.starts AND event < d.ends ORDER BY d.day) dead
+JOIN hooklog.endpoints ep ON ep.number = dead.endpoint,
+LATERAL (SELECT id, type, created_at FROM hooklog.events WHERE position = dead.event LIMIT 1) e
+LEFT JOIN LATERAL (SELECT * FROM hooklog.attempt_summaries WHERE (event, endpoint) = (dead.event, dead.endpoint) LIMIT 1) a ON true;
 
 -- The join to events also leaves out what a prune under way has yet to delete.
 CREATE VIEW hooklog_report.attempts AS

@@ -96,7 +96,7 @@ func TestReports(t *testing.T) {
 			}
 		}
 		assert.Len(t, reportRows(db, `TABLE hooklog_report.deliveries`), 3)
-		assert.Equal(t, dead.ID, harness.Value[string](db, `SELECT id FROM hooklog_report.dead_letters`))
+		assertRowMatchesAPI(t, harness.Decode[harness.Object](api.Get("/v1/webhook_deliveries/"+dead.ID)), reportRows(db, `TABLE hooklog_report.dead_letters`), 12)
 		assert.Equal(t, []harness.Object{{"endpoint": busy.ID, "pending": 1.0, "retrying": 1.0}},
 			reportRows(db, `SELECT endpoint, pending, retrying FROM hooklog_report.backlog`))
 	})
@@ -201,7 +201,9 @@ func TestAReportReadsOnlyTheDaysThatItAsksFor(t *testing.T) {
 	var days []string
 	for _, ahead := range []int{-9, -5, 0} {
 		restartDaysAhead(cluster, ahead)
-		api.In("other", "test").PublishMany("invoice.paid", 1000)
+		if ahead == -5 { // enough that an org's index is clearly the cheaper way
+			api.In("other", "test").PublishMany("invoice.paid", 6000)
+		}
 		days = append(days, api.Publish("invoice.paid", `{}`).CreatedAt.Format("20060102"))
 		api.WaitUntilSettled()
 	}
@@ -226,7 +228,7 @@ func TestAReportReadsOnlyTheDaysThatItAsksFor(t *testing.T) {
 				}
 			}
 			assert.Equal(t, map[string]bool{want: true}, read, "%s\n%s", query, plan)
-			if table == "events" && strings.HasPrefix(filter, "org") {
+			if (view == "events" || view == "deliveries") && strings.HasPrefix(filter, "org") {
 				assert.Regexp(t, `Index Cond: .*org = 'acme'`, plan)
 			}
 		}
