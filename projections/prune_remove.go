@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/hooklog/hooklog/domain"
+	"github.com/hooklog/hooklog/store"
 )
 
 // removal says which rows of a table leave: of those whose key is before the
@@ -14,17 +15,18 @@ import (
 type removal struct {
 	table string
 	key   string // an indexed column of positions
-	stays string // a condition on the row r, whose key is at least @first and below @end
+	stays string // a condition on the row r; if that is an event, it lies from @first to below @end
 }
 
 // An event stays if it was owed at the checkpoint: then it still is, or a later
 // fact settled it, and a rebuild needs its whole history to fold that fact.
-var eventRemoval = removal{"events", "position", `EXISTS (SELECT FROM (
+// An array leaves the planner no join to get wrong on the schedule's stale statistics.
+var eventRemoval = removal{"events", "position", `r.position = ANY (ARRAY(SELECT DISTINCT event FROM (
 	SELECT event FROM (` + owingEndpoints + `) AS owing,
 	LATERAL (SELECT event FROM hooklog.schedule WHERE endpoint = owing.endpoint AND event >= @first AND event < @end OFFSET 0) AS s
 	UNION ALL SELECT event FROM hooklog.attempts WHERE position > @checkpoint AND event >= @first AND event < @end
 	UNION ALL SELECT unnest(events) FROM hooklog.steps WHERE position > @checkpoint
-) AS owed WHERE owed.event = r.position)`}
+) AS owed WHERE event >= @first AND event < @end))`}
 
 // History stays with its event. Attempts are keyed by event, so that a recent
 // replay's response excerpts leave along with the payload that they may echo.
@@ -83,9 +85,7 @@ func (p *pruner) removeFromLog(ctx context.Context, r removal) error {
 	for _, partition := range partitions {
 		needed := partition.Visible() && !p.outdated(partition)
 		if partition.Visible() && !needed {
-			err := p.Store.Reads.QueryRow(ctx, fmt.Sprintf(`SELECT count(*) > 0 FROM %s r WHERE %s`, partition.Name, r.stays),
-				p.bounds(0, partition.Ends)).Scan(&needed)
-			if err != nil {
+			if needed, err = p.anyStays(ctx, partition, r); err != nil {
 				return fmt.Errorf("look for what stays in %s: %w", partition.Name, err)
 			}
 		}
@@ -99,6 +99,14 @@ func (p *pruner) removeFromLog(ctx context.Context, r removal) error {
 		}
 	}
 	return nil
+}
+
+// anyStays does not read an old partition at all in the usual case, that every old event has gone.
+func (p *pruner) anyStays(ctx context.Context, partition store.Partition, r removal) (stays bool, err error) {
+	err = p.Store.Reads.QueryRow(ctx, fmt.Sprintf(`
+		SELECT count(*) > 0 FROM %s r WHERE (SELECT min(position) FROM hooklog.events) < @horizon AND %s`, partition.Name, r.stays),
+		p.bounds(partition.Starts, partition.Ends)).Scan(&stays)
+	return stays, err
 }
 
 // deletePageSize keeps each transaction short, so that it holds back no vacuum.
@@ -117,7 +125,7 @@ func (p *pruner) deleteRows(ctx context.Context, table string, r removal) error 
 			return nil
 		}
 		deleted, err := p.Store.DeleteExpired(ctx, fmt.Sprintf(
-			`DELETE FROM %[1]s r WHERE %[2]s >= @first AND %[2]s < @end AND NOT %[3]s`, table, r.key, r.stays), p.bounds(first, *last+1))
+			`DELETE FROM %[1]s r WHERE %[2]s >= @first AND %[2]s < @end AND NOT (%[3]s)`, table, r.key, r.stays), p.bounds(first, *last+1))
 		if err != nil {
 			return fmt.Errorf("delete from %s: %w", table, err)
 		}

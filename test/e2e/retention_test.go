@@ -83,6 +83,7 @@ func TestFinishedDataLeavesEveryTableAndTheRestOutlivesIt(t *testing.T) {
 	api.WaitForOutcome(old, healthy)
 	failed := api.WaitForOutcome(old, refusing)
 	replay := finishedReplay(t, api, replayEverything(api, healthy))
+	api.Do(http.MethodDelete, "/v1/events/"+old.ID+"/data", nil).Expect(http.StatusOK)
 	for _, endpoint := range []harness.Endpoint{healthy, refusing} {
 		api.Do(http.MethodPatch, "/v1/webhook_endpoints/"+endpoint.ID, harness.Object{"enabled_events": []string{"invoice.*"}}).Expect(http.StatusOK)
 	}
@@ -112,7 +113,7 @@ func TestFinishedDataLeavesEveryTableAndTheRestOutlivesIt(t *testing.T) {
 		assert.Zero(t, rowsIn(db, table), table)
 	}
 	assert.Equal(t, 1, rowsIn(db, `changes WHERE kind = 'log'`), "only the last checkpoint is needed")
-	assert.Zero(t, rowsIn(db, `objects WHERE kind = 'replay'`))
+	assert.Zero(t, rowsIn(db, `objects WHERE kind IN ('replay', 'erasure')`))
 
 	cluster.Node().Restart()
 	assert.Equal(t, before, answers())
@@ -157,6 +158,7 @@ func TestAStartAfterWeeksOfDowntimeDeliversWhatIsOwedAndPrunesTheRest(t *testing
 	assert.Equal(t, []string{retried.ID, neverTried.ID, emitted}, harness.IDs(api.Events()))
 	api.In("other", "test").Get("/v1/events/" + finishedLast.ID).ExpectProblem(http.StatusNotFound)
 	assert.Equal(t, "expired", api.Post("/v1/events/"+retried.ID+"/replay", harness.Object{}).ExpectProblem(http.StatusGone).Code)
+	assert.Equal(t, "cursor_expired", api.Get("/v1/events/stream?starting_after="+retried.ID).ExpectProblem(http.StatusGone).Code)
 	cluster.Run("rebuild", "--check").ExpectExit(0)
 
 	close(release)
