@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/hooklog/hooklog/domain"
 )
@@ -110,13 +111,14 @@ func (s *Store) DropPartition(ctx context.Context, p Partition) error {
 
 // DeleteExpired runs a DELETE as retention, which the log's tables allow, and counts its rows.
 func (s *Store) DeleteExpired(ctx context.Context, sql string, args ...any) (deleted int64, err error) {
-	err = pgx.BeginTxFunc(ctx, s.Reads, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, `SET LOCAL hooklog.exception = 'retention'`); err != nil {
-			return err
-		}
-		tag, err := tx.Exec(ctx, sql, args...)
+	batch := new(pgx.Batch) // one round trip, so that a node which stalls here keeps no row locked
+	batch.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
+	batch.Queue(`SET LOCAL hooklog.exception = 'retention'`)
+	batch.Queue(sql, args...).Exec(func(tag pgconn.CommandTag) error {
 		deleted = tag.RowsAffected()
-		return err
+		return nil
 	})
+	batch.Queue(`COMMIT`)
+	err = s.Reads.SendBatch(ctx, batch).Close()
 	return deleted, err
 }

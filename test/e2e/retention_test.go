@@ -32,11 +32,6 @@ func outdatedPartitions(db *harness.Conn) []string {
 		WHERE ends < hooklog.clock() - 30 * 86400000000`)
 }
 
-func waitUntilPruned(t *testing.T, db *harness.Conn) {
-	t.Helper()
-	harness.WaitFor(t, "the old partitions to go", func() bool { return len(outdatedPartitions(db)) == 0 })
-}
-
 func rowsIn(db *harness.Conn, table string) int {
 	return harness.Value[int](db, `SELECT count(*) FROM hooklog.`+table)
 }
@@ -251,7 +246,7 @@ func TestAReplayAcceptedBeforeAPruneSendsItsWholeRange(t *testing.T) {
 func TestPruneKeepsAsManyDaysAsTheNodesUnlessTold(t *testing.T) {
 	t.Parallel()
 	cluster := harness.Start(t, harness.Env{"HOOKLOG_RETENTION_DAYS": "90"})
-	api, db := cluster.API(), cluster.SQL()
+	api := cluster.API()
 	first := api.Publish("invoice.paid", `{}`)
 	restartDaysAhead(cluster, 60)
 	second := api.Publish("invoice.paid", `{}`)
@@ -268,8 +263,18 @@ func TestPruneKeepsAsManyDaysAsTheNodesUnlessTold(t *testing.T) {
 
 	cluster.Run("prune", "--retention-days", "50").ExpectExit(0)
 	assert.Equal(t, []string{second.ID}, harness.IDs(api.Events()))
+}
 
-	restartDaysAhead(cluster, 160)
-	waitUntilPruned(t, db)
+func TestANodePrunesByItselfThroughATransactionPooler(t *testing.T) {
+	t.Parallel()
+	cluster := harness.New(t)
+	cluster.StartNode(harness.Env{"HOOKLOG_DATABASE_URL": harness.StartPooler(t, cluster.DatabaseURL)})
+	api, db := cluster.API(), cluster.SQL()
+	deliverOne(api, cluster.NewReceiver().URL)
+
+	restartDaysAhead(cluster, 40)
+
+	harness.WaitFor(t, "the old partitions to go", func() bool { return len(outdatedPartitions(db)) == 0 })
 	assert.Empty(t, api.Events())
+	assert.Equal(t, 2, api.Publish("invoice.paid", `{}`).Sequence)
 }
