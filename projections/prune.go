@@ -213,7 +213,7 @@ func (p *pruner) recordSequences(ctx context.Context) error {
 		SELECT o.id, jsonb_object_agg(m.mode, newest.sequence)
 		FROM hooklog.objects o, unnest('{test,live}'::text[]) AS m (mode),
 		LATERAL (SELECT position, sequence FROM hooklog.events e WHERE (e.org, e.mode) = (o.id, m.mode)
-		         ORDER BY position DESC LIMIT 1) AS newest
+		         ORDER BY position + 0 DESC LIMIT 1) AS newest
 		WHERE o.kind = 'org' AND newest.position < $1 AND newest.sequence > coalesce((o.state->'sequences'->m.mode)::bigint, 0)
 		GROUP BY o.id`, p.Horizon)
 	orgs, err := pgx.CollectRows(rows, pgx.RowToStructByPos[lastSequences])

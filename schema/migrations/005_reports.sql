@@ -37,7 +37,10 @@ SELECT d.day, e.position, e.id, e.org, m.mode, e.type, e.sequence, e.created_at,
                WHERE o.kind = 'erasure' AND o.id IN (e.id, 'org/' || e.org) AND o.number > e.position) AS erased
 FROM hooklog.days('events') d, (VALUES ('test'), ('live')) AS m (mode), -- an org's index starts with the mode
 LATERAL (SELECT position, id, org, type, sequence, created_at, request_id, resource_id, body
-         FROM hooklog.events WHERE mode = m.mode AND position >= d.starts AND position < d.ends ORDER BY d.day) e;
+         FROM hooklog.events
+         WHERE mode = m.mode AND position >= d.starts AND position < d.ends
+           AND position + 0 >= d.starts AND position + 0 < d.ends -- or an org's index would seem dearer than the whole day
+         ORDER BY d.day) e;
 
 CREATE VIEW hooklog.endpoints AS
 SELECT number, id, org, mode, deleted, state FROM hooklog.objects WHERE kind = 'webhook_endpoint';
@@ -82,8 +85,8 @@ SELECT hooklog.delivery_id(e.position, ep.number) AS id, e.org, e.mode = 'live' 
        hooklog.time_of(dead.failed) AS failed_at, e.created_at, e.day
 FROM hooklog.events_by_day e
 JOIN hooklog.endpoints ep USING (org, mode)
-LEFT JOIN hooklog.schedule s ON (s.endpoint, s.event) = (ep.number, e.position)
-LEFT JOIN hooklog.dead_letters dead ON (dead.endpoint, dead.event) = (ep.number, e.position)
+LEFT JOIN LATERAL (SELECT * FROM hooklog.schedule WHERE (event, endpoint) = (e.position, ep.number) LIMIT 1) s ON true
+LEFT JOIN LATERAL (SELECT * FROM hooklog.dead_letters WHERE (event, endpoint) = (e.position, ep.number) LIMIT 1) dead ON true
 LEFT JOIN LATERAL (SELECT * FROM hooklog.attempt_summaries WHERE (event, endpoint) = (e.position, ep.number) LIMIT 1) a ON true
 WHERE s.event IS NOT NULL OR dead.event IS NOT NULL OR a.acknowledged_at IS NOT NULL;
 
