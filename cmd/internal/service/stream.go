@@ -60,7 +60,7 @@ func (s *Service) Stream(ctx context.Context, c Caller, params StreamParams) (*S
 		s.streams.byKey = map[streamKey]map[*Stream]bool{}
 		s.Ledger.Subscribe(s.streams.notice)
 	})
-	stream.tail = s.Ledger.Tail(c.Scope, types, after)
+	stream.tail = s.Ledger.Tail(c.Scope, types, max(after, s.historyStart(c)))
 	if !s.streams.add(stream) {
 		stream.tail.Close()
 		return nil, domain.Refuse(domain.Overloaded, "too_many_streams", "",
