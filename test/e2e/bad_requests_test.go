@@ -65,6 +65,7 @@ func TestBadInputNamesItsFieldAndStoresNothing(t *testing.T) {
 		{"PUT /v1/orgs/acme", `{"alert_webhook_url":"` + url + `"}`, 422, "alert_webhook_url", "HTTPS"},
 		{"PUT /v1/event_types/invoice.*", `{}`, 422, "name", "invoice.paid"},
 		{"PUT /v1/event_types/a", `{"example":[]}`, 422, "example", "object"},
+		{"POST /v1/events", ``, 400, "", "empty"},
 		{"POST /v1/events/batch", `{"events":{}}`, 422, "events", "array"},
 		{"POST /v1/events/batch", `{"events":[{"type":"a","data":{}},{"type":7}]}`, 422, "events[1].type", "string"},
 		{"POST /v1/events/batch", `{"events":[{"type":"a","data":{}}`, 400, "", "at byte"},

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -82,6 +83,25 @@ func TestRequestsPastALimitOrTooSlow(t *testing.T) {
 			harness.WaitFor(t, "the org's share to come back", func() bool { return staller.BeginUpload(path, length).Next().Status == http.StatusContinue })
 		})
 	}
+
+	t.Run("an org that stops reading large pages can pin only its share of memory", func(t *testing.T) {
+		cluster := shared.Subtest(t)
+		root := cluster.API()
+		root.PublishBatch(slices.Repeat([]string{harness.EventBody("invoice.paid", dataOfSize(1<<20))}, 24)...)
+		staller := root.WithKey(root.IssueKey(cluster.Org, "test", "member").Key)
+
+		var statuses []int
+		for range 3 {
+			request, err := staller.NewRequest(http.MethodGet, "/v1/events?limit=100", nil)
+			require.NoError(t, err)
+			response, err := http.DefaultTransport.RoundTrip(request)
+			require.NoError(t, err)
+			defer response.Body.Close()
+			statuses = append(statuses, response.StatusCode)
+		}
+		assert.Equal(t, []int{200, 200, 429}, statuses)
+		root.Peek("/v1/events?limit=100").Expect(http.StatusOK)
+	})
 
 	t.Run("clients that stall in their headers or their body time out", func(t *testing.T) {
 		cluster := shared.Subtest(t)

@@ -29,7 +29,7 @@ type API struct {
 	huma     huma.API
 	stopping context.Context // ends when the node begins to stop
 
-	publishing, managing *budget
+	publishing, managing, answering *budget
 }
 
 // New builds the routes. It does not use the service until a request comes.
@@ -39,6 +39,7 @@ func New(stopping context.Context, s *service.Service, log zerolog.Logger) *API 
 	a := &API{
 		Router: router, service: s, log: log, stopping: stopping, huma: humamux.New(router, openAPIConfig()),
 		publishing: newBudget(publishingBudget, publishingShare), managing: newBudget(managingBudget, managingShare),
+		answering: newBudget(answeringBudget, answeringShare),
 	}
 	// The router tries routes in order, so the busiest come first.
 	a.publishRoutes()

@@ -10,7 +10,7 @@ import (
 	"github.com/hooklog/hooklog/domain"
 )
 
-// The bytes of request bodies that a node works on at once, and how many of
+// The bytes of bodies that a node works on at once, and how many of
 // them the keys of one org may hold. Publishing has its own budget, so that
 // customers' requests cannot crowd out the operator's events.
 const (
@@ -18,12 +18,14 @@ const (
 	publishingBudget = 3 * publishingShare
 	managingShare    = 4 << 20
 	managingBudget   = 16 * managingShare
+	answeringShare   = 65 << 20 // two of the largest pages of events
+	answeringBudget  = 4 * answeringShare
 
 	requestOverhead = 16 << 10 // what even an empty request costs
 	admissionWait   = time.Second
 )
 
-// budget keeps memory flat under overload, by refusing requests before their bodies are read.
+// budget keeps memory flat under overload, by refusing what it has no room for.
 type budget struct {
 	total      *semaphore.Weighted
 	shareBytes int64

@@ -63,6 +63,9 @@ func decode(body []byte, into any) error {
 
 // malformed says where a body stops being JSON, or is nil if it does not.
 func malformed(body []byte) error {
+	if len(body) == 0 {
+		return domain.Refuse(domain.Malformed, "invalid_json", "", "the body is empty: send a JSON object")
+	}
 	err := json.Unmarshal(body, new(jsontext.Value), asSent)
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	if !ok {
