@@ -64,7 +64,7 @@ func (r *run) injectFaults(seed uint64, count int, period time.Duration) map[str
 	for i, fault := range schedule {
 		index, luck, offset := random.IntN(len(r.nodes)), random.Float64(), random.Float64()
 		r.waitThawing(began.Add(time.Duration((float64(i) + 0.5 + offset/2) * float64(period))))
-		r.t.Logf("%5.1f s  %7d accepted deliveries  %s (node %d)", time.Since(began).Seconds(), r.publishers.deliveriesOwed(), fault.name, index)
+		r.t.Logf("%s  %7d deliveries owed  %s", time.Now().Format(time.TimeOnly), r.publishers.deliveriesOwed(), fault.name)
 		fault.inject(r, r.nodes[index], luck)
 		injected[fault.name]++
 	}

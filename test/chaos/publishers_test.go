@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	publisherCount = 12
+	publisherCount = 24
 	// publisherPatience is how long a publisher waits for one answer, from a frozen node for one.
 	publisherPatience = 3 * time.Second
 )

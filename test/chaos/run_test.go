@@ -43,6 +43,7 @@ type node struct {
 	*harness.Node
 	links  []*harness.Link
 	url    atomic.Pointer[string]
+	failed atomic.Int64 // when a request last got no answer, in Unix milliseconds
 	thawAt time.Time
 }
 
@@ -113,9 +114,19 @@ func (r *run) subscribe(receiversURL string) {
 	}
 }
 
-// call asks any node, as a load balancer with no health checks would.
+// pickNode is a load balancer that avoids for a while a node which did not answer.
+func (r *run) pickNode() (picked *node) {
+	for _, i := range rand.Perm(len(r.nodes)) {
+		if picked = r.nodes[i]; time.Since(time.UnixMilli(picked.failed.Load())) > publisherPatience {
+			break
+		}
+	}
+	return picked
+}
+
 func (r *run) call(ctx context.Context, method, path, org, body, header, value string) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, *r.nodes[rand.IntN(len(r.nodes))].url.Load()+path, strings.NewReader(body))
+	node := r.pickNode()
+	request, err := http.NewRequestWithContext(ctx, method, *node.url.Load()+path, strings.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +136,11 @@ func (r *run) call(ctx context.Context, method, path, org, body, header, value s
 	if value != "" {
 		request.Header.Set(header, value)
 	}
-	return r.client.Do(request)
+	response, err := r.client.Do(request)
+	if err != nil {
+		node.failed.Store(time.Now().UnixMilli())
+	}
+	return response, err
 }
 
 // publishDuring publishes at least so many deliveries, spread over a time, and goes on until faults has returned.
