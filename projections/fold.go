@@ -29,6 +29,7 @@ func (f fold) facts(facts *domain.Facts) {
 	// Changes and events touch no delivery that already exists, so they may go first.
 	f.changes(facts.Changes)
 	f.events(facts.Events)
+	f.traffic(facts.Attempts)
 
 	attempts := facts.Attempts
 	for _, step := range facts.Steps {

@@ -11,7 +11,7 @@ import (
 )
 
 // tables are the projections. The listings are indexes of the log itself.
-var tables = []string{"objects", "schedule", "dead_letters", "failing_endpoints", "replay_tallies", "late_events"}
+var tables = []string{"objects", "schedule", "dead_letters", "failing_endpoints", "replay_tallies", "late_events", "traffic"}
 
 // Difference counts the rows by which a projection differs from what the log says.
 type Difference struct {

@@ -81,3 +81,15 @@ CREATE TABLE hooklog.late_events (
     minute   bigint PRIMARY KEY,
     position bigint NOT NULL
 );
+
+-- Attempts counted for the dashboard's charts. The buckets are short so that a
+-- row has few versions, even when an old snapshot pins them all.
+CREATE TABLE hooklog.traffic (
+    bucket    bigint NOT NULL,               -- the position at which it starts
+    succeeded integer NOT NULL,
+    failed    integer NOT NULL,
+    org       text COLLATE "C" NOT NULL,     -- '' for all orgs together
+    mode      text COLLATE "C" NOT NULL,
+    latency   integer[] NOT NULL,            -- how many attempts fell in each bin
+    PRIMARY KEY (org, mode, bucket)
+) WITH (vacuum_truncate = false);
