@@ -38,7 +38,7 @@ func (s *Sender) fixedHeader(credentials *domain.Credentials) (header wire.Heade
 
 // request builds a request, signed afresh over the very bytes that it carries.
 func (s *Sender) request(t *target, m message) (header wire.Header, body []byte) {
-	body = s.body(t.endpoint, m.event)
+	body = s.Body(t.endpoint, m.event)
 	header = append(make(wire.Header, 0, len(t.header)+512), t.header...)
 	header.Add(s.Headers.EventID, m.event.ID)
 	header.Add(s.Headers.Event, m.event.Type)
@@ -54,7 +54,8 @@ func (s *Sender) request(t *target, m message) (header wire.Header, body []byte)
 	return header, body
 }
 
-func (s *Sender) body(endpoint *domain.Endpoint, event *domain.Event) []byte {
+// Body is what an endpoint is sent of an event.
+func (s *Sender) Body(endpoint *domain.Endpoint, event *domain.Event) []byte {
 	switch endpoint.PayloadFormat {
 	case domain.FormatData:
 		return event.Data()

@@ -86,23 +86,41 @@ type EventQuery struct {
 
 // ListEvents returns a page of events. Read oldest first, it never skips one.
 func (s *Service) ListEvents(ctx context.Context, c Caller, query EventQuery) (list List[Event], err error) {
-	if err := s.beginRead(ctx, c, domain.MayRead); err != nil {
-		return list, err
-	}
-	filter, err := s.eventFilter(c, query.RangeParams)
+	filter, beyond, err := s.beginEventList(ctx, c, query)
 	if err != nil {
 		return list, err
 	}
-	var beyond domain.Position
-	if query.StartingAfter != "" {
-		last, err := s.Ledger.FindEvent(ctx, c.Scope, query.StartingAfter)
-		if err != nil {
-			return list, domain.Within("starting_after", err)
-		}
-		beyond = last.Position
-	}
 	events, more, err := s.Ledger.ListEvents(ctx, filter, beyond, query.page())
 	return newList(events, more, eventView), err
+}
+
+// ListEventHeaders is ListEvents without the bodies.
+func (s *Service) ListEventHeaders(ctx context.Context, c Caller, query EventQuery) (list List[*domain.Event], err error) {
+	filter, beyond, err := s.beginEventList(ctx, c, query)
+	if err != nil {
+		return list, err
+	}
+	events, more, err := projections.ListEventHeaders(ctx, s.reads(), filter, beyond, query.page())
+	return newList(events, more, func(event *domain.Event) *domain.Event {
+		if s.directory().Erased(event.Org, event.Position) {
+			event.ResourceID = ""
+		}
+		return event
+	}), err
+}
+
+func (s *Service) beginEventList(ctx context.Context, c Caller, query EventQuery) (filter projections.EventFilter, beyond domain.Position, err error) {
+	if err := s.beginRead(ctx, c, domain.MayRead); err != nil {
+		return filter, 0, err
+	}
+	if filter, err = s.eventFilter(c, query.RangeParams); err != nil || query.StartingAfter == "" {
+		return filter, 0, err
+	}
+	last, err := s.Ledger.FindEvent(ctx, c.Scope, query.StartingAfter)
+	if err != nil {
+		return filter, 0, domain.Within("starting_after", err)
+	}
+	return filter, last.Position, nil
 }
 
 // GetEvent fetches one event.

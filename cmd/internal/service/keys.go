@@ -56,6 +56,18 @@ func (s *Service) CreateKey(ctx context.Context, c Caller, params KeyParams) (vi
 	return view, err
 }
 
+// GetKey fetches a key that is not revoked.
+func (s *Service) GetKey(ctx context.Context, c Caller, id string) (Key, error) {
+	if err := s.beginRead(ctx, c, domain.MayOwn); err != nil {
+		return Key{}, err
+	}
+	key, err := find[*domain.Key](s, c, id)
+	if err != nil {
+		return Key{}, err
+	}
+	return keyView(key), nil
+}
+
 // ListKeys returns a page of the keys that are not revoked.
 func (s *Service) ListKeys(ctx context.Context, c Caller, params PageParams) (List[Key], error) {
 	keys, more, err := listObjects[*domain.Key](ctx, s, c, domain.MayOwn, params)
