@@ -67,6 +67,7 @@ func (r *rebuild) foldToCheckpoint(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("find the last checkpoint: %w", err)
 	}
+	r.horizon = horizon.Before
 	if err := r.foldThrough(ctx, horizon.Updated); err != nil {
 		return err
 	}

@@ -76,7 +76,7 @@ func (p *pruner) outdated(partition store.Partition) bool { return partition.End
 func (p *pruner) run(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{
 		p.Store.AddPartitions, p.retireObjects, p.moveHorizon, p.recordSequences,
-		p.removeEvents, p.removeDeadLetters, p.removeBookkeeping, p.removeHistory,
+		p.removeEvents, p.removeDeadLetters, p.removeTraffic, p.removeBookkeeping, p.removeHistory,
 	} {
 		if err := step(ctx); err != nil {
 			return fmt.Errorf("prune: %w", err)

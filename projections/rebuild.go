@@ -30,6 +30,7 @@ type rebuild struct {
 	store    *store.Store
 	conn     *pgx.Conn
 	position domain.Position
+	horizon  domain.Position // of the last checkpoint
 	report   RebuildReport
 }
 
@@ -127,6 +128,9 @@ func (r *rebuild) foldThrough(ctx context.Context, last domain.Position) (err er
 func (r *rebuild) compare(ctx context.Context) error {
 	if err := r.foldRest(ctx); err != nil {
 		return err
+	}
+	if err := r.acceptExpiredTraffic(ctx); err != nil {
+		return fmt.Errorf("copy expired traffic: %w", err)
 	}
 	for _, table := range tables {
 		difference := Difference{Table: table}

@@ -23,12 +23,12 @@ func floor(p domain.Position, step time.Duration) domain.Position {
 func (f fold) traffic(attempts []*domain.Attempt) {
 	type key struct {
 		domain.Scope
-		bucket domain.Position
+		bucket, eventDay domain.Position
 	}
 	counts := map[key]*domain.Traffic{}
 	for _, attempt := range attempts {
 		for _, scope := range [...]domain.Scope{attempt.Scope, {Mode: attempt.Mode}} {
-			at := key{scope, floor(attempt.Position, trafficBucket)}
+			at := key{scope, floor(attempt.Position, trafficBucket), floor(attempt.Event, 24*time.Hour)}
 			if counts[at] == nil {
 				counts[at] = new(domain.Traffic)
 			}
@@ -39,21 +39,43 @@ func (f fold) traffic(attempts []*domain.Attempt) {
 		return
 	}
 	var orgs, modes []string
-	var buckets []int64
+	var buckets, days []int64
 	var succeeded, failed, latencies []int
 	for at, count := range counts {
-		orgs, modes, buckets = append(orgs, at.Org), append(modes, at.Mode), append(buckets, int64(at.bucket))
+		orgs, modes = append(orgs, at.Org), append(modes, at.Mode)
+		buckets, days = append(buckets, int64(at.bucket)), append(days, int64(at.eventDay))
 		succeeded, failed, latencies = append(succeeded, count.Succeeded), append(failed, count.Failed), append(latencies, count.Latency[:]...)
 	}
 	f.queue(`
-		INSERT INTO hooklog.traffic AS t (org, mode, bucket, succeeded, failed, latency)
-		SELECT org, mode, bucket, succeeded, failed, ($6::integer[])[(n - 1) * $7 + 1 : n * $7]
-		FROM unnest($1::text[], $2::text[], $3::bigint[], $4::integer[], $5::integer[])
-		     WITH ORDINALITY AS counted (org, mode, bucket, succeeded, failed, n)
-		ON CONFLICT (org, mode, bucket) DO UPDATE
+		INSERT INTO hooklog.traffic AS t (org, mode, bucket, event_day, succeeded, failed, latency)
+		SELECT org, mode, bucket, event_day, succeeded, failed, ($7::integer[])[(n - 1) * $8 + 1 : n * $8]
+		FROM unnest($1::text[], $2::text[], $3::bigint[], $4::bigint[], $5::integer[], $6::integer[])
+		     WITH ORDINALITY AS counted (org, mode, bucket, event_day, succeeded, failed, n)
+		ON CONFLICT (org, mode, bucket, event_day) DO UPDATE
 		SET succeeded = t.succeeded + excluded.succeeded, failed = t.failed + excluded.failed,
 		    latency = ARRAY(SELECT a + b FROM unnest(t.latency, excluded.latency) AS bin (a, b))`,
-		orgs, modes, buckets, succeeded, failed, latencies, domain.LatencyBins)
+		orgs, modes, buckets, days, succeeded, failed, latencies, domain.LatencyBins)
+}
+
+// removeTraffic needs no head lock: it never waits for a row, and a rebuild takes what it leaves as it is.
+func (p *pruner) removeTraffic(ctx context.Context) error {
+	for {
+		deleted, err := p.Store.DeleteExpired(ctx, `
+			DELETE FROM hooklog.traffic WHERE ctid = ANY (ARRAY(
+				SELECT ctid FROM hooklog.traffic WHERE event_day < $1 LIMIT $2 FOR UPDATE SKIP LOCKED))`, p.Horizon, deletePageSize)
+		if err != nil || deleted == 0 {
+			return err
+		}
+		p.Rows += deleted
+	}
+}
+
+// acceptExpiredTraffic copies the counts from before the horizon, whose attempts may have left the log.
+func (r *rebuild) acceptExpiredTraffic(ctx context.Context) error {
+	batch := new(pgx.Batch)
+	batch.Queue(`DELETE FROM pg_temp.traffic WHERE event_day < $1`, r.horizon)
+	batch.Queue(`INSERT INTO pg_temp.traffic SELECT * FROM hooklog.traffic WHERE event_day < $1`, r.horizon)
+	return r.conn.SendBatch(ctx, batch).Close()
 }
 
 // Period is the attempts of one step of a chart.

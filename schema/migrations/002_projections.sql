@@ -86,10 +86,13 @@ CREATE TABLE hooklog.late_events (
 -- row has few versions, even when an old snapshot pins them all.
 CREATE TABLE hooklog.traffic (
     bucket    bigint NOT NULL,               -- the position at which it starts
+    event_day bigint NOT NULL,               -- attempts leave the log with their event, and so do their counts
     succeeded integer NOT NULL,
     failed    integer NOT NULL,
     org       text COLLATE "C" NOT NULL,     -- '' for all orgs together
     mode      text COLLATE "C" NOT NULL,
     latency   integer[] NOT NULL,            -- how many attempts fell in each bin
-    PRIMARY KEY (org, mode, bucket)
+    PRIMARY KEY (org, mode, bucket, event_day)
 ) WITH (vacuum_truncate = false);
+
+CREATE INDEX ON hooklog.traffic (event_day);

@@ -83,7 +83,7 @@ func TestFinishedDataLeavesEveryTableAndTheRestOutlivesIt(t *testing.T) {
 		api.Do(http.MethodPatch, "/v1/webhook_endpoints/"+endpoint.ID, harness.Object{"enabled_events": []string{"invoice.*"}}).Expect(http.StatusOK)
 	}
 	last := slices.MaxFunc(api.PublishMany("bulk.made", 1500), func(a, b harness.Event) int { return a.Sequence - b.Sequence })
-	emptied := []string{"events", "duplicates", "attempts", "steps", "schedule", "dead_letters", "replay_tallies"}
+	emptied := []string{"events", "duplicates", "attempts", "steps", "schedule", "dead_letters", "replay_tallies", "traffic"}
 	for _, table := range emptied {
 		require.Positive(t, rowsIn(db, table), table)
 	}
