@@ -4,7 +4,7 @@ LINTER := bin/golangci-lint
 NODE_TOOLS := sdk/node/node_modules/.package-lock.json
 REDOCLY := REDOCLY_TELEMETRY=off REDOCLY_SUPPRESS_UPDATE_NOTICE=true npm exec --yes --ignore-scripts -- @redocly/cli@2.77.0
 
-.PHONY: build run test test-matrix chaos lint bench openapi dist
+.PHONY: build run demo test test-matrix chaos lint bench openapi dist
 
 # Build bin/hooklog.
 build:
@@ -13,6 +13,11 @@ build:
 # Serve on a private Postgres, with no set-up.
 run: build
 	bin/hooklog serve --dev $(ARGS)
+
+# Serve a throwaway instance with receivers and steady traffic, so that every page has something to show.
+demo: build
+	go build -o bin/demo ./test/demo
+	bin/demo bin/hooklog
 
 # Run every test on a real Postgres. ARGS go to go test: make test ARGS='-run Retry -v'
 # Go's cache of results cannot see a change in Postgres or in a binary that a test builds, hence -count=1.

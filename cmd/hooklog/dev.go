@@ -63,7 +63,11 @@ func (c *serveCommand) runDev(ctx context.Context, log zerolog.Logger) (err erro
 		if err := instance.Save(dir); err != nil {
 			return err
 		}
-		fmt.Printf(welcome, instance.URL, instance.Key, dir)
+		link, err := n.service.CreateOperatorLink(ctx, instance.RootKey)
+		if err != nil {
+			return err
+		}
+		fmt.Printf(welcome, instance.URL, instance.Key, dir, link.URL+"&next="+service.DashboardPath+"/@"+local.Org+"/test/overview")
 		return nil
 	})
 }
@@ -77,6 +81,10 @@ const welcome = `
 Hooklog is running at %[1]s
 Key for the org "default" (test mode, owner): %[2]s
 Data, root key and database URL are in %[3]s
+
+Open the dashboard (this link works once, for 5 minutes; the root key always does):
+
+%[4]s
 
 Publish an event:
 

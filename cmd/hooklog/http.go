@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hooklog/hooklog/cmd/internal/api"
+	"github.com/hooklog/hooklog/cmd/internal/dashboard"
 	"github.com/hooklog/hooklog/cmd/internal/metrics"
 )
 
@@ -47,5 +48,7 @@ func (n *node) handlers(stopping context.Context) (main, monitoring http.Handler
 	if !n.settings.has("api") {
 		return routes.Monitoring(false), routes.Monitoring(true)
 	}
+	ancestors, _ := dashboard.ParseOrigins(n.settings.FrameAncestors)
+	dashboard.Mount(stopping, routes, dashboard.Config{Service: n.service, Log: n.log, PublicURL: n.publicURL, FrameAncestors: ancestors})
 	return measured.WatchPublishing(routes), routes.Monitoring(true)
 }

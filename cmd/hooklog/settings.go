@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/hooklog/hooklog/cmd/internal/dashboard"
 	"github.com/hooklog/hooklog/dispatch/wire"
 	"github.com/hooklog/hooklog/domain"
 )
@@ -28,6 +29,8 @@ type settings struct {
 	Listen    string   `env:"HOOKLOG_LISTEN" default:"127.0.0.1:8484" help:"The address to serve on."`
 	PublicURL string   `name:"public-url" env:"HOOKLOG_PUBLIC_URL" placeholder:"URL" help:"Where users reach Hooklog. Derived from the listen address by default."`
 	Roles     []string `env:"HOOKLOG_ROLES" default:"api,dispatch" help:"api alone records events and sends nothing; dispatch alone sends, and serves only health and metrics."`
+
+	FrameAncestors string `env:"HOOKLOG_FRAME_ANCESTORS" placeholder:"ORIGINS" help:"The sites that may show the portal in a frame, such as https://app.example.com."`
 
 	MetricsListen string        `env:"HOOKLOG_METRICS_LISTEN" placeholder:"HOST:PORT" help:"A second address, for /metrics with no key and the health routes."`
 	StopDelay     time.Duration `env:"HOOKLOG_STOP_DELAY" default:"0s" help:"How long a stopping node goes on serving while /readyz fails."`
@@ -61,7 +64,7 @@ func (s *settings) check() error {
 	_, rootErr := s.rootKeys()
 	_, mailErr := s.smtp()
 	_, proxyErr := s.proxy()
-	problems := []error{s.databaseSettings.check(), proxyErr, keyringErr, rootErr, checkRetentionDays(s.RetentionDays), mailErr}
+	problems := []error{s.databaseSettings.check(), proxyErr, keyringErr, rootErr, checkRetentionDays(s.RetentionDays), mailErr, s.checkFraming()}
 	require := func(ok bool, name, rule string) {
 		if !ok {
 			problems = append(problems, fmt.Errorf("HOOKLOG_%s %s", name, rule))
@@ -98,6 +101,18 @@ func (s *settings) check() error {
 	require(s.WarnAfter > 0, "WARN_AFTER", "must be longer than 0")
 	require(s.DisableAfter > 0, "DISABLE_AFTER", "must be longer than 0")
 	return errors.Join(problems...)
+}
+
+func (s *settings) checkFraming() error {
+	ancestors, err := dashboard.ParseOrigins(s.FrameAncestors)
+	if err != nil {
+		return fmt.Errorf("HOOKLOG_FRAME_ANCESTORS %w", err)
+	}
+	public, err := url.Parse(s.PublicURL)
+	if len(ancestors) > 0 && err == nil && public.Scheme == "http" && public.Hostname() != "localhost" && !net.ParseIP(public.Hostname()).IsLoopback() {
+		return errors.New("HOOKLOG_FRAME_ANCESTORS needs an https HOOKLOG_PUBLIC_URL: browsers keep no other cookie in a frame")
+	}
+	return nil
 }
 
 func (s *settings) rootKeys() (hashes [][sha256.Size]byte, err error) {

@@ -51,6 +51,9 @@ func describeContent(document *huma.OpenAPI, mediaType string, of reflect.Type) 
 	return map[string]*huma.MediaType{mediaType: {Schema: document.Components.Schemas.Schema(of, true, "")}}
 }
 
+// OpenAPI is the document that describes the routes.
+func (a *API) OpenAPI() *huma.OpenAPI { return a.huma.OpenAPI() }
+
 func (a *API) openAPIRoute() {
 	document := sync.OnceValues(func() ([]byte, error) { return json.MarshalIndent(a.huma.OpenAPI(), "", "  ") })
 	a.Router.Methods(http.MethodGet).Path("/openapi.json").HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
