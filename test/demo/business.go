@@ -63,7 +63,7 @@ func populate(ctx context.Context, api client, receivers string) (portal string,
 			call("acme", http.MethodPost, "/v1/events", object{"type": t.name, "data": randomData(t.idPrefix, t.status)})
 		}
 	}
-	call("acme", http.MethodPost, "/v1/replays", object{"since": 0, "types": []string{"invoice.*"}, "only": "all", "rate_limit": 0.5})
+	call("acme", http.MethodPost, "/v1/replays", object{"since": time.Now().Add(-time.Hour).Unix(), "types": []string{"invoice.*"}, "only": "all", "rate_limit": 0.5})
 	link := call("acme", http.MethodPost, "/v1/portal_links", object{"role": "admin", "actor": "demo customer"})
 	return link.URL, err
 }

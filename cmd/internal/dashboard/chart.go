@@ -12,6 +12,7 @@ import (
 type chart struct {
 	Label   string
 	Kind    string
+	Empty   bool
 	Columns []column
 	Scale   []string // from the top down
 	Times   []string
@@ -57,7 +58,9 @@ func newChart(c chart, periods []projections.Period, over span, measure func(pro
 		}
 	}
 	top := roundUp(highest)
-	c.Scale = []string{spell(top), spell(top / 2), "0"}
+	if c.Empty = highest == 0; !c.Empty {
+		c.Scale = []string{spell(top), spell(top / 2), "0"}
+	}
 	percentOfTop := func(value float64) float64 { return math.Ceil(200*value/top) / 2 } // so that one failure among many still shows
 	for i, measured := range c.Columns {
 		c.Columns[i].Lower, c.Columns[i].Upper = percentOfTop(measured.Lower), percentOfTop(measured.Upper)

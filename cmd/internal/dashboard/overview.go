@@ -16,7 +16,7 @@ type span struct {
 }
 
 var spans = []span{
-	{"1h", "1 hour", time.Minute, 60, "15:04"},
+	{"1h", "hour", time.Minute, 60, "15:04"},
 	{"24h", "24 hours", 30 * time.Minute, 48, "15:04"},
 	{"7d", "7 days", 3 * time.Hour, 56, "Jan 2"},
 }

@@ -31,6 +31,9 @@ func (v *visit) showReference() error {
 	return v.render("reference", data{"Sections": v.reference()})
 }
 
+// firstTags are what most readers come for.
+var firstTags = []string{"Events", "Endpoints", "Deliveries", "Replays"}
+
 // lazyReference reads the document when first asked, by which time every route is in it.
 func lazyReference(document *huma.OpenAPI) func() []referenceSection {
 	return sync.OnceValue(func() (sections []referenceSection) {
@@ -43,8 +46,11 @@ func lazyReference(document *huma.OpenAPI) func() []referenceSection {
 				}
 			}
 		}
-		for _, tag := range slices.Sorted(maps.Keys(byTag)) {
-			sections = append(sections, referenceSection{tag, byTag[tag]})
+		for _, tag := range slices.Concat(firstTags, slices.Sorted(maps.Keys(byTag))) {
+			if routes := byTag[tag]; routes != nil {
+				sections = append(sections, referenceSection{tag, routes})
+				delete(byTag, tag)
+			}
 		}
 		return sections
 	})

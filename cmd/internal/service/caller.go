@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"maps"
 	"slices"
 	"strings"
 
@@ -106,5 +107,9 @@ func (c Caller) sees(object domain.Object) bool {
 }
 
 func (c Caller) did(action string, details map[string]any) domain.Audit {
+	if key := cmp.Or(c.KeyID, string(domain.Root)); c.Actor != key { // a portal link may name anyone, so say who made it
+		details = maps.Collect(maps.All(details))
+		details["via"] = key
+	}
 	return domain.Audit{Actor: c.Actor, Action: action, Details: details}
 }

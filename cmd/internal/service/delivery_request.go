@@ -11,8 +11,10 @@ type Request struct {
 	URL     string
 	Headers domain.HeaderNames
 	Body    []byte // nil once the payload has been erased
-	Status  domain.EndpointStatus
-	Deleted bool // the endpoint
+
+	// The endpoint's state.
+	Status               domain.EndpointStatus
+	CircuitOpen, Deleted bool
 }
 
 // DeliveryRequest describes the request of a delivery that the caller has just read.
@@ -25,7 +27,7 @@ func (s *Service) DeliveryRequest(ctx context.Context, c Caller, delivery Delive
 	if err != nil {
 		return Request{}, err
 	}
-	request := Request{URL: endpoint.URL, Headers: s.Sender.Headers, Status: endpoint.Status, Deleted: endpoint.Deleted}
+	request := Request{URL: endpoint.URL, Headers: s.Sender.Headers, Status: endpoint.Status, CircuitOpen: endpoint.CircuitOpen, Deleted: endpoint.Deleted}
 	if !event.Erased() {
 		request.Body = s.Sender.Body(endpoint, event)
 	}

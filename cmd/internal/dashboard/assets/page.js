@@ -23,7 +23,10 @@ if (refused) {
   refused.after(document.getElementById("problem"));
   refused.focus();
 }
-document.querySelector(".side [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center", container: "nearest" });
+
+// On a phone the navigation scrolls sideways.
+const current = document.querySelector(".side [aria-current]");
+if (current) current.parentElement.scrollLeft = current.offsetLeft - (innerWidth - current.offsetWidth) / 2;
 
 document.addEventListener("click", async ({ target }) => {
   if (!target.matches("[data-copy]")) return;
