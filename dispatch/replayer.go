@@ -8,8 +8,11 @@ import (
 	"github.com/hooklog/hooklog/projections"
 )
 
-// replayPoll is how often a replay that is fully queued is checked for having finished.
-const replayPoll = 200 * time.Millisecond
+// A replay that is fully queued is checked for having finished, less often as it ages: retries may keep it running for days.
+const (
+	shortestReplayPoll = 100 * time.Millisecond
+	longestReplayPoll  = 2 * time.Second
+)
 
 // replayer puts running replays on the schedule, a page of each in turn, and
 // completes them. The dispatcher sends them like any other delivery.
@@ -28,8 +31,9 @@ func (r *replayer) piece(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	wait, places := replayPoll, map[domain.Position]projections.ReplayPlace{}
+	wait, places := longestReplayPoll, map[domain.Position]projections.ReplayPlace{}
 	for _, replay := range running {
+		wait = min(wait, max(shortestReplayPoll, r.ledger.Store.Now().Sub(replay.Number)/20))
 		switch tally := tallies[replay.Number]; {
 		case !replay.Queued:
 			places[replay.Number], err = r.ledger.QueueReplay(ctx, replay, r.places[replay.Number])

@@ -15,7 +15,7 @@ import (
 func TestTheBreaker(t *testing.T) {
 	t.Parallel()
 	// No retry comes by itself within a test, so any that is seen was made due.
-	run := inOrgsOf(t, harness.Start(t, harness.Env{"HOOKLOG_BREAKER_THRESHOLD": "3", "HOOKLOG_RETRY_INITIAL": "1h"}))
+	run := inOrgsOf(t, startApart(t, harness.Env{"HOOKLOG_BREAKER_THRESHOLD": "3", "HOOKLOG_RETRY_INITIAL": "1h"}))
 
 	run("it probes with growing waits, and the backlog then ramps up", func(t *testing.T, cluster *harness.Cluster, api *harness.Client) {
 		receiver := cluster.NewReceiver(harness.Status(503))

@@ -25,6 +25,14 @@ func inOrgsOf(t *testing.T, shared *harness.Cluster) func(string, func(*testing.
 	}
 }
 
+// startApart is a cluster whose API is on one node and whose sending is on another.
+func startApart(t *testing.T, settings harness.Env) *harness.Cluster {
+	cluster := harness.New(t, settings)
+	cluster.StartNode(harness.Env{"HOOKLOG_ROLES": "api"})
+	cluster.StartNode()
+	return cluster
+}
+
 // endpointCondition is the part of an endpoint that an outage changes.
 type endpointCondition struct {
 	Status         string    `json:"status"`

@@ -14,7 +14,7 @@ import (
 
 func TestReplayingARange(t *testing.T) {
 	t.Parallel()
-	run := inOrgsOf(t, harness.Start(t, harness.Env{"HOOKLOG_RETRY_INITIAL": "1h"}))
+	run := inOrgsOf(t, startApart(t, harness.Env{"HOOKLOG_RETRY_INITIAL": "1h"}))
 
 	run("each option picks its events, and the counts are what arrives", func(t *testing.T, cluster *harness.Cluster, api *harness.Client) {
 		earlier := api.PublishMany("invoice.paid", 1)
