@@ -25,7 +25,7 @@ type commands struct {
 	Doctor    doctorCommand    `cmd:"" help:"Check the settings, the database and the mail server, and say how to mend them."`
 	Version   versionCommand   `cmd:"" help:"Print the version."`
 
-	cli.Commands `group:"Clients of a running Hooklog:"`
+	cli.Commands
 }
 
 func main() {

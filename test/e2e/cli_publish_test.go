@@ -95,7 +95,7 @@ func TestPublishCommandPublishesAFile(t *testing.T) {
 				{`{"type":"a.b","data":{`, "unexpected EOF"},
 				{`{"type":"a.b"}`, "data is missing"},
 				{`{"type":"a.b","data":[]}`, "data must be a JSON object"},
-				{`{"type":"a.b","data":{},"versoin":"2"}`, "versoin"},
+				{`{"type":"a.b","data":{},"edition":"2"}`, "edition"},
 				{`{"type":"a.b","data":{},"version":2}`, "version must be a string"},
 				{`{"type":"a.b","data":{}},`, "follows the object"},
 				{`[{"type":"a.b","data":{}}]`, "jq -c"},

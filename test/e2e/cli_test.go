@@ -192,6 +192,7 @@ func TestClientCommandsExplainMistakes(t *testing.T) {
 		says   string
 	}{
 		{nil, []string{"events", "--since", "2"}, 2, "90m, 2h, 7d"},
+		{nil, []string{"events", "--resource-id", ""}, 2, "the id is empty"},
 		{nil, []string{"events", "--limit", "0"}, 2, "--all"},
 		{nil, []string{"events", "show", "evt_nothing"}, 1, "no such event"},
 		{nil, []string{"endpoints", "delete", ""}, 2, "the id is empty"},

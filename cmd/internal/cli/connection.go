@@ -85,7 +85,7 @@ func (c *connection) show(ctx context.Context, request hooklog.Request) error {
 	return c.printObject(answer)
 }
 
-// id names an object. It is never empty, which in a path would name the whole collection.
+// id names an object. It is never empty, which would select the whole collection.
 type id string
 
 // UnmarshalText implements encoding.TextUnmarshaler.

@@ -17,7 +17,9 @@ type deliveriesCommand struct {
 }
 
 func (deliveriesCommand) Help() string {
-	return `Examples:
+	return `Without a command it lists them: "hooklog deliveries list --help" has the filters.
+
+Examples:
 
   hooklog deliveries --status failed --since 1d
   hooklog deliveries --resource-id in_123
@@ -26,16 +28,18 @@ func (deliveriesCommand) Help() string {
 }
 
 type listDeliveries struct {
-	Status   string `enum:"pending,succeeded,failed," default:"" placeholder:"STATUS" help:"pending, succeeded or failed."`
-	Endpoint id     `placeholder:"ID" help:"Only those to this endpoint."`
-	Event    id     `placeholder:"ID" help:"Only those of this event."`
+	Status   *string `enum:"pending,succeeded,failed" placeholder:"STATUS" help:"pending, succeeded or failed."`
+	Endpoint id      `placeholder:"ID" help:"Only those to this endpoint."`
+	Event    id      `placeholder:"ID" help:"Only those of this event."`
 	rangeFlags
 	pageFlags
 }
 
 func (c *listDeliveries) Run(ctx context.Context, deliveries *deliveriesCommand) error {
 	query := c.query()
-	query.Set("status", c.Status)
+	if c.Status != nil {
+		query.Set("status", *c.Status)
+	}
 	query.Set("endpoint", string(c.Endpoint))
 	query.Set("event", string(c.Event))
 	return deliveries.list(ctx, deliveriesPath, query, c.pageFlags, deliveryColumns)

@@ -16,7 +16,9 @@ type eventsCommand struct {
 }
 
 func (eventsCommand) Help() string {
-	return `Examples:
+	return `Without a command it lists them: "hooklog events list --help" has the filters.
+
+Examples:
 
   hooklog events --types 'invoice.*' --since 2h
   hooklog events --resource-id in_123

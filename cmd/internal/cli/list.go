@@ -36,14 +36,14 @@ type rangeFlags struct {
 	Types      patterns `aliases:"events,type" placeholder:"TYPE,…" help:"Types or families, such as invoice.*."`
 	Since      moment   `placeholder:"TIME" help:"From this time: 2h, 7d, a date or RFC 3339."`
 	Until      moment   `placeholder:"TIME" help:"Before this time."`
-	ResourceID string   `placeholder:"ID" help:"The top-level id of the event's data."`
-	RequestID  string   `placeholder:"ID" help:"The request that caused the event."`
+	ResourceID id       `placeholder:"ID" help:"The top-level id of the event's data."`
+	RequestID  id       `placeholder:"ID" help:"The request that caused the event."`
 }
 
 func (r rangeFlags) query() url.Values {
 	return url.Values{
 		"types": {strings.Join(r.Types, ",")}, "since": {r.Since.String()}, "until": {r.Until.String()},
-		"resource_id": {r.ResourceID}, "request_id": {r.RequestID},
+		"resource_id": {string(r.ResourceID)}, "request_id": {string(r.RequestID)},
 	}
 }
 

@@ -34,9 +34,6 @@ type upload struct {
 	newest    map[string]int64 // the last sequence published, by org
 }
 
-// errBadLine stops a run. Going on would put the line, once mended, after events that it should precede.
-var errBadLine = errors.New("stopped at a bad line: mend it and run this again, or give --keep-going")
-
 func (c *publishCommand) publishFile(ctx context.Context, client *hooklog.Client, path string) error {
 	file, err := open(path)
 	if err != nil {
@@ -51,8 +48,10 @@ func (c *publishCommand) publishFile(ctx context.Context, client *hooklog.Client
 		requestID: domain.NewID(domain.RequestPrefix), started: time.Now(), newest: map[string]int64{},
 	}
 	reader := lineReader{label: c.Label}
-	if err = u.run(ctx, reader.read(ctx, file)); err == nil {
-		err = cmp.Or(ctx.Err(), reader.err)
+	if err = u.run(ctx, reader.read(ctx, file)); ctx.Err() != nil {
+		err = errors.New("interrupted: run this again to publish the rest")
+	} else if err == nil {
+		err = reader.err
 	}
 	u.progress.clear()
 	if err == nil && len(u.BadLines) > 0 {
@@ -159,11 +158,12 @@ func blame(err error, size int) (index int, reason string, found bool) {
 	return 0, refusal.Detail, size == 1 && (refusal.Status == http.StatusConflict || refusal.Status == http.StatusRequestEntityTooLarge)
 }
 
+// reject stops the run by default. Going on would put the line, once mended, after events that it should precede.
 func (u *upload) reject(bad line, reason string) error {
+	if u.BadLines = append(u.BadLines, bad.number); !u.keepGoing {
+		return fmt.Errorf("line %d: %s. Mend it and run this again, or give --keep-going", bad.number, plain(reason))
+	}
 	u.progress.clear()
 	note("line %d: %s", bad.number, reason)
-	if u.BadLines = append(u.BadLines, bad.number); !u.keepGoing {
-		return errBadLine
-	}
 	return nil
 }

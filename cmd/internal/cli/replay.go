@@ -18,7 +18,9 @@ type replayCommand struct {
 }
 
 func (replayCommand) Help() string {
-	return `Examples:
+	return `Without a command it starts one: "hooklog replay start --help" has the flags.
+
+Examples:
 
   hooklog replay --since 2h --dry-run
   hooklog replay --since 2027-01-02 --endpoint whep_… --rate-limit 50
