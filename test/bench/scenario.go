@@ -18,7 +18,7 @@ var catalog = slices.Concat(
 	[]scenario{latency, emitTax},
 	overTLS, realPayloads, sqlEmit,
 	[]scenario{streams, replay}, largeStore,
-	[]scenario{manyOrgs, slowEndpoints, hangingEndpoints, oldSnapshot, idleEndpoints, storage},
+	[]scenario{manyOrgs, slowEndpoints, hangingEndpoints, oldSnapshot, idleEndpoints, storage, pages},
 )
 
 var (

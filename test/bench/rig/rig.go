@@ -30,6 +30,7 @@ type Rig struct {
 
 	dir     string
 	env     []string
+	rootKey string
 	process *process
 	api     *apiClient
 	ledger  *ledger

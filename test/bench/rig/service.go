@@ -24,13 +24,13 @@ func (r *Rig) configure(databaseURL string) error {
 		return fmt.Errorf("free the sender's port: %w", err)
 	}
 
-	rootKey := rand.Text()
+	r.rootKey = rand.Text()
 	encryptionKey := make([]byte, 32)
 	rand.Read(encryptionKey)
-	r.api = newAPIClient(address, rootKey)
+	r.api = newAPIClient(address, r.rootKey)
 	r.env = []string{
 		"HOOKLOG_DATABASE_URL=" + databaseURL,
-		"HOOKLOG_ROOT_KEY=" + rootKey,
+		"HOOKLOG_ROOT_KEY=" + r.rootKey,
 		"HOOKLOG_ENCRYPTION_KEYS=" + base64.StdEncoding.EncodeToString(encryptionKey),
 		"HOOKLOG_LISTEN=" + address,
 		"HOOKLOG_ALLOW_PRIVATE_WEBHOOKS=true",
