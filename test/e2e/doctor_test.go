@@ -31,6 +31,12 @@ func TestDoctorPassesASoundInstallationAndFindsEachFault(t *testing.T) {
 	}
 	expectFinding(t, sound, "warning smtp", "no email", "HOOKLOG_SMTP_URL")
 	doctor(nil, 1, "--strict")
+	assert.Regexp(t, `ok +smtp`, doctor(cluster.NewMailServer(harness.StartTLSMail).Env(), 0))
+
+	pooled := harness.Env{"HOOKLOG_DATABASE_URL": harness.StartPooler(t, cluster.DatabaseURL)}
+	expectFinding(t, doctor(pooled, 0), "warning notify", "pooler", "HOOKLOG_DIRECT_DATABASE_URL")
+	pooled["HOOKLOG_DIRECT_DATABASE_URL"] = cluster.DatabaseURL
+	assert.Regexp(t, `ok +notify`, doctor(pooled, 0))
 
 	misconfigured := doctor(harness.Env{
 		"HOOKLOG_ROOT_KEY":            "hunter2",
@@ -63,9 +69,12 @@ func TestDoctorPassesASoundInstallationAndFindsEachFault(t *testing.T) {
 
 func TestDoctorFindsAServerThatWouldLoseEventsAndChangesNothing(t *testing.T) {
 	t.Parallel()
-	config := ownPostgresConfig(t)
-	config.Settings = map[string]string{"fsync": "off", "autovacuum": "off"}
-	cluster := harness.New(t, harness.Env{"HOOKLOG_DATABASE_URL": startOwnPostgres(t, config).URL()})
+	postgres := harness.StartPostgres(t)
+	postgres.Admin(`ALTER SYSTEM SET fsync = off`)
+	postgres.Admin(`ALTER SYSTEM SET autovacuum = off`)
+	postgres.Admin(`SELECT pg_reload_conf()`)
+	harness.WaitFor(t, "the reload", func() bool { return postgres.Admin(`SELECT WHERE current_setting('fsync') = 'off'`) == 1 })
+	cluster := harness.New(t, harness.Env{"HOOKLOG_DATABASE_URL": harness.OwnerURL(postgres.Address())})
 	cluster.SkipRebuildCheck()
 
 	unmigrated := cluster.RunWith(nil, "doctor").ExpectExit(1).Stdout()

@@ -2,33 +2,30 @@ package e2e
 
 import (
 	"net/http"
-	"os"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hooklog/hooklog/cmd/privatepg"
 	"github.com/hooklog/hooklog/test/harness"
 )
 
 func TestReadinessSaysThatTheDatabaseIsDownUntilItIsBack(t *testing.T) {
 	t.Parallel()
-	config := ownPostgresConfig(t)
-	postgres := startOwnPostgres(t, config)
-	cluster := harness.Start(t, harness.Env{"HOOKLOG_DATABASE_URL": postgres.URL()})
+	postgres := harness.StartPostgres(t)
+	cluster := harness.Start(t, harness.Env{"HOOKLOG_DATABASE_URL": harness.OwnerURL(harness.NewLink(t, postgres.Address).Address())})
 	cluster.SkipRebuildCheck()
 	api := cluster.API()
 	awaitReady(t, api)
 
-	require.NoError(t, postgres.Stop())
+	postgres.Crash()
 	assert.NotContains(t, awaitUnready(t, api, "database_unavailable").Detail, "127.0.0.1")
 	api.Get("/healthz").Expect(http.StatusOK)
 	down := scrapeUntil(t, api, map[string]float64{"hooklog_ready": 0, "hooklog_listener_up": 0, `hooklog_publish_requests_total{outcome="failed"}`: 1})
 	assert.NotContains(t, down, "hooklog_nodes", "what cannot be counted is left out, not zero")
 
-	startOwnPostgres(t, config)
+	postgres.Start()
 	awaitReady(t, api)
 	scrapeUntil(t, api, map[string]float64{"hooklog_ready": 1, "hooklog_listener_up": 1, "hooklog_nodes": 1})
 }
@@ -125,21 +122,4 @@ func awaitReady(t *testing.T, api *harness.Client) {
 
 func alterThisDatabase(admin *harness.Conn, change string) {
 	admin.Exec("ALTER DATABASE " + harness.Value[string](admin, `SELECT quote_ident(current_database())`) + " " + change)
-}
-
-// ownPostgresConfig is for a test that stops or misconfigures a whole server.
-func ownPostgresConfig(t *testing.T) privatepg.Config {
-	t.Helper()
-	dir, err := os.MkdirTemp("", "hooklog-own-") // under root, Postgres could not enter t.TempDir
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
-	return privatepg.Config{Dir: dir}
-}
-
-func startOwnPostgres(t *testing.T, config privatepg.Config) *privatepg.Server {
-	t.Helper()
-	server, err := privatepg.Start(t.Context(), config)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, server.Stop()) })
-	return server
 }

@@ -45,6 +45,9 @@ func TestABadSettingStopsTheStartByNameAndShowsNoSecret(t *testing.T) {
 		"DISABLE_AFTER":          durations,
 		"BREAKER_THRESHOLD":      {"off", "-1"},
 		"SMTP_URL":               {secret, "http://mailer:" + secret + "@" + taken, "smtp://mailer:" + secret + "@127.0.0.1:99999"},
+		"RETENTION_DAYS":         {"0", "30d", "99999999"},
+		"EGRESS_PROXY":           {"ftp://user:" + secret + "@" + taken, "http://user:%zz" + secret + "@" + taken},
+		"FRAME_ANCESTORS":        {"https://app.example.com; script-src *"},
 		"MAIL_FROM":              {"not an address"},
 	} {
 		name = "HOOKLOG_" + name
@@ -81,7 +84,7 @@ func TestTheManualListsEverySettingWithItsDefault(t *testing.T) {
 	cluster := harness.New(t)
 	cluster.SkipRebuildCheck()
 	var help string
-	for _, command := range []string{"serve"} { // a node's settings, and a client's
+	for _, command := range []string{"serve", "publish"} { // a node's settings, and a client's
 		help += cluster.Run(command, "--help").ExpectExit(0).Stdout()
 	}
 
@@ -99,7 +102,7 @@ func TestTheManualListsEverySettingWithItsDefault(t *testing.T) {
 		}
 		found++
 		shown, name := strings.Trim(strings.TrimSuffix(match[1], ",..."), `"`), match[2]
-		if assert.Contains(t, documented, name, "docs/settings.md lacks a setting") && shown == strings.ToLower(shown) { // else a placeholder
+		if assert.Contains(t, documented, name, "docs/settings.md lacks a setting") && strings.Trim(shown, "ABCDEFGHIJKLMNOPQRSTUVWXYZ:") != "" { // else a placeholder
 			assert.Equal(t, "`"+shown+"`", documented[name], "the default of %s", name)
 		}
 	}
@@ -116,7 +119,7 @@ func TestCommandsSayWhatToDoAboutTheWrongSchemaOrServer(t *testing.T) {
 			assert.Regexp(t, message, cluster.RunWith(nil, strings.Fields(command)...).ExpectExit(1).Stderr(), command)
 		}
 	}
-	maintenance := []string{"rebuild", "rebuild --check", "reencrypt"}
+	maintenance := []string{"rebuild", "rebuild --check", "reencrypt", "prune"}
 	expectRefusal(`no Hooklog schema.*hooklog migrate`, maintenance...)
 
 	cluster.Run("migrate").ExpectExit(0)
