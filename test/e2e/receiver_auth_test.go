@@ -60,7 +60,7 @@ func authorizationsAt(receiver *harness.Receiver) (values []string) {
 
 func TestOAuth2(t *testing.T) {
 	t.Parallel()
-	cluster := harness.Start(t, noRetries, harness.Env{allowSetting: "127.0.0.1/32", "HOOKLOG_DELIVERY_TIMEOUT": "5s"})
+	cluster := harness.Start(t, noRetries, harness.Env{allowSetting: "127.0.0.1/32"})
 
 	t.Run("one token serves a burst and outlasts a change; no secret is shown or stored in the clear", func(t *testing.T) {
 		t.Parallel()
@@ -120,10 +120,10 @@ func TestOAuth2(t *testing.T) {
 		endpoints := map[string]harness.Endpoint{}
 		for cause, reply := range map[string]harness.Reply{
 			`answered 400 with the error "invalid_client"`: tokenAnswer(400, `{"error":"invalid_client"}`),
-			"answered 307":                   harness.Header(307, "Location", receiver.URL),
-			"no usable access_token":         tokenAnswer(200, `{"access_token":"a\r\nX-Injected: 1"}`),
-			"holds no usable":                harness.Body(200, "<html>"),
-			"timeout: no response within 5s": harness.Hang,
+			"answered 307":                    harness.Header(307, "Location", receiver.URL),
+			"no usable access_token":          tokenAnswer(200, `{"access_token":"a\r\nX-Injected: 1"}`),
+			"holds no usable":                 harness.Body(200, "<html>"),
+			"timeout: no response within 10s": harness.Hang,
 		} {
 			endpoints[cause] = api.CreateEndpoint(receiver.URL, withGrant(cluster.NewReceiver(reply).URL))
 		}
