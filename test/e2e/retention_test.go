@@ -243,6 +243,32 @@ func TestAReplayAcceptedBeforeAPruneSendsItsWholeRange(t *testing.T) {
 	assert.Equal(t, earlier, finishedReplay(t, api, earlier), "its counts outlive its attempts")
 }
 
+func TestADeliveryThatEndsDuringAPruneStillCountsInARebuild(t *testing.T) {
+	t.Parallel()
+	cluster := harness.Start(t, harness.Env{"HOOKLOG_DELIVERY_TIMEOUT": "5m"})
+	api, db, reader := cluster.API(), cluster.SQL(), cluster.SQL()
+	release := make(chan struct{})
+	receiver := cluster.NewReceiver(harness.OK, harness.HoldUntil(release))
+	endpoint := api.CreateEndpoint(receiver.URL)
+	restartDaysAhead(cluster, 5)
+	api.WaitForOutcome(api.Publish("invoice.paid", `{}`), endpoint)
+	replay := replayEverything(api, endpoint)
+	receiver.Wait(2)
+
+	// The reader stops the prune at the first, empty day: after its checkpoint, and before the event's day.
+	reader.Exec(`BEGIN; SELECT count(*) FROM hooklog.events`)
+	setClockAhead(db, 45)
+	prune := cluster.Run("prune")
+	waitForDetach(t, db, "events")
+	close(release)
+	assert.Equal(t, 1, finishedReplay(t, api, replay).Succeeded)
+	reader.Exec(`COMMIT`)
+
+	assert.Contains(t, prune.ExpectExit(0).Stdout(), "1 events kept")
+	cluster.Run("rebuild", "--check").ExpectExit(0)
+	assert.Contains(t, cluster.Run("prune").ExpectExit(0).Stdout(), "0 events kept")
+}
+
 func TestPruneKeepsAsManyDaysAsTheNodesUnlessTold(t *testing.T) {
 	t.Parallel()
 	cluster := harness.Start(t, harness.Env{"HOOKLOG_RETENTION_DAYS": "90"})
