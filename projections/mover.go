@@ -53,11 +53,10 @@ func (l *Ledger) moveUntilError(ctx context.Context) error {
 		case intake.HasGate && moved > 0 && len(emitted) > 0: // they come faster than we move them: stop them notifying
 			err = intake.ReleaseGate(gateCtx)
 		case intake.HasGate, moved == 0 && !intake.CanSleep():
-			emitted.Wait(ctx, l.Store.PollInterval())
+			emitted.Wait(ctx, intake.Nap())
 		case moved > 0:
 			store.Sleep(ctx, awakePause(moved))
 		default:
-			// With the gate, the loop looks once more before it sleeps: an emit may have just slipped by in silence.
 			if err = intake.TryGate(gateCtx); !intake.HasGate {
 				store.Sleep(ctx, awakePause(moved))
 			}

@@ -22,12 +22,13 @@ type Emitted struct {
 // Intake is the mover's view of hooklog.intake, and its hold on the gate.
 // It is for one goroutine.
 type Intake struct {
-	store    *Store
-	conn     *pgx.Conn // nil behind a pooler, where there is no gate to hold
-	HasGate  bool
-	More     bool   // the last look left rows for the next
-	snapshot string // rows that it could see have been moved; kept in memory only
-	scanned  time.Time
+	store     *Store
+	conn      *pgx.Conn // nil behind a pooler, where there is no gate to hold
+	HasGate   bool
+	gateTried time.Time
+	More      bool   // the last look left rows for the next
+	snapshot  string // rows that it could see have been moved; kept in memory only
+	scanned   time.Time
 }
 
 // seesNothing is a snapshot from before every transaction.
@@ -59,9 +60,17 @@ func (i *Intake) Close(ctx context.Context) {
 // CanSleep reports whether there is a gate to sleep behind.
 func (i *Intake) CanSleep() bool { return i.conn != nil }
 
-// TryGate asks emitters to notify from now on. It fails, rather than wait, while one is committing.
+// TryGate asks emitters to notify from now on. It fails, rather than wait, while one is looking at the gate.
 func (i *Intake) TryGate(ctx context.Context) error {
+	i.gateTried = time.Now()
 	return i.conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1, $2)`, lockClass, gateLock).Scan(&i.HasGate)
+}
+
+// Nap is how long the mover may sleep without a notification. A transaction that
+// emitted before the gate was taken commits in silence, so the naps start short:
+// it is found within half the time that it stayed open.
+func (i *Intake) Nap() time.Duration {
+	return min(2*time.Millisecond+time.Since(i.gateTried)/2, i.store.PollInterval())
 }
 
 // ReleaseGate lets emitters commit without notifying.

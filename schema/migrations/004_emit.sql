@@ -107,6 +107,12 @@ RETURN (org || ' ' || mode || ' ' || type) COLLATE "C" ~ '^[A-Za-z0-9][A-Za-z0-9
    AND octet_length(data) <= hooklog.max_event_bytes() / 4 AND hooklog.json_brackets(data) <= 256
    AND json_typeof(data::json) = 'object';
 
+-- A transaction that notifies holds one cluster-wide lock through its commit flush,
+-- so emitters notify only while the mover sleeps, which it does holding this advisory
+-- lock, the gate. They let go at once, so that no long transaction keeps it from the mover.
+CREATE FUNCTION hooklog.mover_sleeps() RETURNS boolean LANGUAGE sql VOLATILE
+RETURN CASE WHEN pg_try_advisory_lock_shared(1752132715, 2) THEN NOT pg_advisory_unlock_shared(1752132715, 2) ELSE true END;
+
 -- It runs as Hooklog's owner without pinning search_path, which would cost a tenth of
 -- the call. So every name in it must have its schema, and it may use no operator.
 -- +goose StatementBegin
@@ -130,6 +136,9 @@ BEGIN
     INSERT INTO hooklog.intake (id, org, mode, type, version, request_id, resource_url, idempotency_key, data)
     SELECT id, org, mode, type, version, request_id, resource_url, idempotency_key, pg_catalog.convert_to(data, 'UTF8')
     WHERE NOT hooklog.is_off('hooklog.enabled');
+    IF FOUND AND hooklog.mover_sleeps() THEN
+        PERFORM pg_catalog.pg_notify('hooklog', 'intake') WHERE NOT hooklog.is_off('hooklog.notify');
+    END IF;
     RETURN id;
 END $$;
 -- +goose StatementEnd
@@ -168,25 +177,6 @@ BEGIN
     END LOOP;
 END $do$;
 -- +goose StatementEnd
-
--- A transaction that notifies holds one cluster-wide lock through its commit
--- flush, so emitters notify only while the mover sleeps, which it does holding
--- this advisory lock, the gate. The trigger is deferred to the commit so that a
--- long transaction does not keep the mover from taking the gate.
--- +goose StatementBegin
-CREATE FUNCTION hooklog.wake_mover() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    IF NOT pg_catalog.pg_try_advisory_xact_lock_shared(1752132715, 2) THEN
-        IF NOT hooklog.is_off('hooklog.notify') THEN
-            NOTIFY hooklog, 'intake';
-        END IF;
-    END IF;
-    RETURN NULL;
-END $$;
--- +goose StatementEnd
-
-CREATE CONSTRAINT TRIGGER wake_mover AFTER INSERT ON hooklog.intake
-DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION hooklog.wake_mover();
 
 REVOKE EXECUTE ON FUNCTION
     hooklog.emit(text, text, text, text, text, text, text, text),
