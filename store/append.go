@@ -149,7 +149,7 @@ func (a *Append) Write(facts *domain.Facts) {
 	Changes.queueInsert(a.Batch, facts.Changes)
 	Attempts.queueInsert(a.Batch, facts.Attempts)
 	Steps.queueInsert(a.Batch, facts.Steps)
-	if facts.Len() > len(facts.Attempts) { // attempts concern only the node that made them
+	if facts.Len() > len(facts.Attempts) && !a.store.alone.Load() { // attempts concern only the node that made them
 		a.Batch.Queue(notify, a.store.token)
 	}
 }

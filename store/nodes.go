@@ -32,7 +32,7 @@ func (s *Store) join(ctx context.Context, dispatches bool) (node int64, err erro
 // renew also clears away expired nodes, which frees their lanes. An expiry far
 // ahead dates from before the clock was set back, and would keep a dead node's lanes that much longer.
 func (s *Store) renew(ctx context.Context, node int64, dispatches bool) (view clusterView, err error) {
-	var alive bool
+	var alive, alone bool
 	err = s.Work.QueryRow(ctx, `
 		WITH renewed AS (
 			UPDATE hooklog.nodes SET expires_at = now() + $3::interval, dispatches = $2
@@ -43,11 +43,12 @@ func (s *Store) renew(ctx context.Context, node int64, dispatches bool) (view cl
 			             FOR UPDATE SKIP LOCKED)
 			RETURNING id
 		)
-		SELECT EXISTS (SELECT FROM renewed),
+		SELECT EXISTS (SELECT FROM renewed), NOT EXISTS (SELECT FROM hooklog.nodes WHERE id <> $1),
 		       (SELECT count(*) FROM hooklog.nodes WHERE dispatches AND expires_at > now()),
 		       ARRAY(SELECT lane FROM hooklog.leases WHERE node NOT IN (SELECT id FROM expired)),
 		       ARRAY(SELECT lane FROM hooklog.leases WHERE node = $1)`,
-		node, dispatches, leaseTTL).Scan(&alive, &view.dispatchers, &view.taken, &view.mine)
+		node, dispatches, leaseTTL).Scan(&alive, &alone, &view.dispatchers, &view.taken, &view.mine)
+	s.alone.Store(alone)
 	if err == nil && !alive {
 		err = errNodeExpired
 	}

@@ -57,6 +57,7 @@ type Store struct {
 	pooled     bool   // even the direct URL leads to a transaction pooler
 	token      string // marks this node's own notifications
 	listening  atomic.Bool
+	alone      atomic.Bool // its last renewal saw no other node, so its appends have nobody to notify
 	clock      atomic.Pointer[clockReading]
 	diskFullAt atomic.Pointer[time.Time] // when a write last found no room; nil while there is room
 
