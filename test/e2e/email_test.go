@@ -47,7 +47,9 @@ func TestEmailIsRetriedThroughARestartAndABadAddressHoldsUpNobody(t *testing.T) 
 
 	disableByGone(t, cluster, "")
 
-	assert.Contains(t, mail.Wait(ready, 1)[0].Header.Get("From"), harness.MailFrom)
+	header := mail.Wait(ready, 1)[0].Header
+	assert.Contains(t, header.Get("From"), harness.MailFrom)
+	assert.Regexp(t, `^<ntc_\w+@operator\.example>$`, header.Get("Message-ID"))
 	harness.WaitFor(t, "a second try", func() bool { return mail.Refused(busy) >= 2 })
 	assert.NotContains(t, node.Stderr(), "p%40ss")
 	node.Stop()
