@@ -19,6 +19,9 @@ func PositionAt(t time.Time) Position { return Position(t.UnixMicro()) }
 // Time is when the log reached p.
 func (p Position) Time() time.Time { return time.UnixMicro(int64(p)).UTC() }
 
+// Day is the start of p's UTC day.
+func (p Position) Day() Position { return PositionAt(p.Time().Truncate(24 * time.Hour)) }
+
 // Add is the position d later.
 func (p Position) Add(d time.Duration) Position { return p + Position(d.Microseconds()) }
 

@@ -1,7 +1,5 @@
 package domain
 
-import "time"
-
 // MaxRetentionDays is a century, which serves for keeping everything.
 const MaxRetentionDays = 36500
 
@@ -20,5 +18,5 @@ func (*Horizon) Kind() Kind { return KindLog }
 
 // RetainedFrom is the start of the oldest UTC day that retention keeps.
 func RetainedFrom(now Position, days int) Position {
-	return PositionAt(now.Time().AddDate(0, 0, -days).Truncate(24 * time.Hour))
+	return PositionAt(now.Time().AddDate(0, 0, -days)).Day()
 }

@@ -2,6 +2,7 @@ package projections
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/hooklog/hooklog/domain"
@@ -15,10 +16,14 @@ const (
 	tailPrefetchBytes = 256 << 10
 )
 
+// ErrOvertaken ends a Tail that was so far behind that retention took events which it had yet to read.
+var ErrOvertaken = errors.New("retention has overtaken the reader")
+
 // tails hands each event that the node learns of to the Tails that want it.
 type tails struct {
 	mu      sync.Mutex // also guards every Tail's announced and behind
 	byScope map[domain.Scope]map[*Tail]bool
+	through domain.Position // every event up to here has been handed out
 }
 
 // Tail reads events in log order as they come, with no gap and no repeat. All
@@ -66,7 +71,7 @@ func (t *Tail) Close() {
 func (ts *tails) notice(update *Update) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	if len(ts.byScope) == 0 {
+	if ts.through = update.Through; len(ts.byScope) == 0 {
 		return
 	}
 	if update.Reset {
@@ -96,6 +101,9 @@ func (ts *tails) notice(update *Update) {
 	}
 }
 
+// Cursor is how far the Tail has read. It follows the log even while no event matches.
+func (t *Tail) Cursor() domain.Position { return t.cursor }
+
 // Next returns the next event, or nil if there is none for now.
 func (t *Tail) Next(ctx context.Context) (*domain.Event, error) {
 	for {
@@ -114,30 +122,49 @@ func (t *Tail) Next(ctx context.Context) (*domain.Event, error) {
 		if err != nil {
 			return nil, err
 		}
-		if t.cursor = position; event != nil {
-			return t.ledger.Directory.Visible(event), nil
+		if event == nil {
+			return nil, ErrOvertaken
 		}
+		t.cursor = position
+		return t.ledger.Directory.Visible(event), nil
 	}
 }
 
 func (t *Tail) refill(ctx context.Context) error {
 	tails := &t.ledger.tails
 	tails.mu.Lock()
-	behind := t.behind
+	behind, through := t.behind, tails.through
 	t.next, t.announced, t.behind = t.announced, nil, false
 	tails.mu.Unlock()
-	if !behind {
-		return nil
-	}
 
-	// What is committed from here on is announced again, and the query has all that came before.
-	page, more, err := ListEventHeaders(ctx, t.ledger.Store.Reads, t.filter, t.cursor, Page{Limit: 200, Ascending: true})
-	if t.next = page; more || err != nil {
-		tails.mu.Lock()
-		t.announced, t.behind = nil, true
-		tails.mu.Unlock()
+	if behind {
+		// What is committed from here on is announced again, and the log has all that came before.
+		page, more, err := t.readLog(ctx)
+		if t.next = page; more || err != nil {
+			tails.mu.Lock()
+			t.announced, t.behind = nil, true
+			tails.mu.Unlock()
+			return err
+		}
 	}
-	return err
+	if len(t.next) == 0 {
+		t.cursor = max(t.cursor, through)
+	}
+	return nil
+}
+
+func (t *Tail) readLog(ctx context.Context) (page []*domain.Event, more bool, err error) {
+	page, more, err = ListEventHeaders(ctx, t.ledger.Store.Reads, t.filter, t.cursor, Page{Limit: 200, Ascending: true})
+	if err == nil {
+		err = t.ledger.Sync(ctx) // a prune moves the horizon before it removes anything
+	}
+	if err == nil && t.ledger.Directory.Expired(t.cursor) {
+		err = ErrOvertaken
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	return page, more, nil
 }
 
 func (t *Tail) prefetch() {

@@ -18,7 +18,7 @@ import (
 // StreamOptions say which events to stream. By default it is all of them, from now on.
 type StreamOptions struct {
 	Types []string  // such as invoice.paid or invoice.*
-	After string    // resume after the event with this id
+	After string    // resume after an event's id, or a cursor from OnCursor
 	Since time.Time // leave out earlier events; without After, go back to this time
 
 	// MaxSilence is how long a link may be quiet before it counts as dead. Hooklog
@@ -27,6 +27,9 @@ type StreamOptions struct {
 
 	OnConnect    func()      // called each time the stream opens
 	OnDisconnect func(error) // called each time it breaks or fails to open, before the next try
+	// OnCursor is given a place to resume from when no event's id is recent. Store it as
+	// you store those ids, or a quiet month leaves you with one that has left retention.
+	OnCursor func(cursor string)
 }
 
 const defaultMaxSilence = 25 * time.Second
@@ -153,7 +156,9 @@ func (s *stream) dispatch(ctx context.Context, id string, data []byte) error {
 		}
 	}
 	if data == nil {
-		s.cursor = id
+		if s.cursor = id; s.OnCursor != nil {
+			s.OnCursor(id)
+		}
 		return nil
 	}
 	var event Event

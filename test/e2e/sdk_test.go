@@ -98,6 +98,23 @@ func TestGoSDKClient(t *testing.T) {
 			require.NotNil(t, refusal)
 			assert.Equal(t, []any{422, "type"}, []any{refusal.Status, refusal.Param})
 		},
+		"resumes from a cursor that came before any event": func(t *testing.T, sh shell) {
+			ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+			defer cancel()
+			var cursor string
+			first, stop := context.WithCancel(ctx)
+			defer stop()
+			for _, err := range sh.sdk().Stream(first, hooklog.StreamOptions{OnCursor: func(given string) { cursor = given; stop() }}) {
+				require.ErrorIs(t, err, context.Canceled)
+			}
+
+			missed := sh.API().Publish("a.b", `{}`)
+			for event, err := range sh.sdk().Stream(ctx, hooklog.StreamOptions{After: cursor}) {
+				require.NoError(t, err)
+				assert.Equal(t, missed.ID, event.ID)
+				break
+			}
+		},
 		"streams with no gap and no repeat over a link that keeps breaking": func(t *testing.T, sh shell) {
 			client, want := sh.sdk(), []string(nil)
 			client.Transport = sdkTransport(func(r *http.Request) (*http.Response, error) {

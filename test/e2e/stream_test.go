@@ -122,6 +122,16 @@ func TestTheStream(t *testing.T) {
 		assert.Equal(t, "cursor_expired", gone.Code)
 	})
 
+	run("does not tell by its first id when others publish", func(t *testing.T, _ *harness.Cluster, api, _ *harness.Client) {
+		api.Publish("mine", `{}`)
+		before := api.Stream("").Close()
+		api.In("someone-else", "test").Publish("secret", `{}`)
+		assert.Equal(t, before, api.Stream("").Close())
+
+		next := api.Publish("mine", `{}`)
+		assert.Equal(t, []string{next.ID}, api.Stream("starting_after="+before).Wait(1))
+	})
+
 	run("holds no database connection, and is limited for each key", func(t *testing.T, c *harness.Cluster, api, _ *harness.Client) {
 		member := api.WithKey(api.IssueKey(c.Org, "test", "member").Key)
 		streams := make([]*harness.Stream, 1000)
@@ -137,6 +147,49 @@ func TestTheStream(t *testing.T) {
 		connections := harness.Value[int](c.SQL(), `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()`)
 		assert.Less(t, connections, 50)
 	})
+}
+
+func TestAQuietOrgsStreamKeepsACursorThatOutlivesRetention(t *testing.T) {
+	t.Parallel()
+	cluster := harness.Start(t)
+	api, db := cluster.API(), cluster.SQL()
+	stream := api.Stream("")
+	first := stream.LastID()
+	last := api.Publish("invoice.paid", `{}`)
+	stream.Wait(1)
+
+	setClockAhead(db, 40)
+	cluster.Run("prune").ExpectExit(0)
+	harness.WaitFor(t, "a newer cursor", func() bool { return stream.LastID() != last.ID })
+	cursor := stream.Close()
+
+	missed := api.Publish("invoice.paid", `{}`)
+	assert.Equal(t, []string{missed.ID}, api.WithHeader("Last-Event-ID", cursor).Stream("").Wait(1))
+	for _, expired := range []string{first, last.ID} {
+		assert.Equal(t, "cursor_expired", api.Get("/v1/events/stream?starting_after="+expired).ExpectProblem(http.StatusGone).Code)
+	}
+}
+
+func TestAStreamThatRetentionOvertakesEndsRatherThanSkips(t *testing.T) {
+	t.Parallel()
+	cluster := harness.Start(t)
+	api, db := cluster.API(), cluster.SQL()
+	start := api.Stream("").Close()
+	for range 20 { // more than the sockets hold
+		api.Publish("large", fmt.Sprintf(`{"pad":%q}`, strings.Repeat("x", 1_000_000)))
+	}
+	api.PublishMany("small", 300) // more than a stream reads at once
+	request, err := api.NewRequest(http.MethodGet, "/v1/events/stream?starting_after="+start, nil)
+	require.NoError(t, err)
+	stalled, err := http.DefaultTransport.RoundTrip(request.WithContext(t.Context()))
+	require.NoError(t, err)
+
+	setClockAhead(db, 40)
+	cluster.Run("prune").ExpectExit(0)
+	api.Publish("after.the.gap", `{}`)
+
+	cursor := harness.ReadStream(t, stalled).WaitForEnd()
+	assert.Equal(t, "cursor_expired", api.Get("/v1/events/stream?starting_after="+cursor).ExpectProblem(http.StatusGone).Code)
 }
 
 func TestAnOpenStreamDoesNotHoldUpAStop(t *testing.T) {

@@ -105,6 +105,13 @@ func (s *Stream) Messages() []Message {
 	return slices.Clone(s.messages)
 }
 
+// LastID is the id that a client would resume from.
+func (s *Stream) LastID() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.lastID
+}
+
 // Comments counts the opening and the keep-alives.
 func (s *Stream) Comments() int {
 	s.mu.Lock()

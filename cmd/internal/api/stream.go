@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -46,6 +47,14 @@ func writeEvent(w io.Writer, event *domain.Event) error {
 	return err
 }
 
+// cursorLine is usually empty. An id with no data is no event, but a client resumes from it.
+func cursorLine(stream *service.Stream) string {
+	if id, needed := stream.NewCursor(); needed {
+		return "id: " + id + "\n"
+	}
+	return ""
+}
+
 // WriteStream answers with Server-Sent Events, each as write spells it, until
 // the client leaves or stalls, the stream ends, or stopping does.
 func WriteStream(stopping context.Context, w http.ResponseWriter, r *http.Request, stream *service.Stream, write func(io.Writer, *domain.Event) error) {
@@ -60,11 +69,7 @@ func WriteStream(stopping context.Context, w http.ResponseWriter, r *http.Reques
 	w.Header().Set("Content-Type", streamType)
 	w.Header().Set("Cache-Control", "no-cache, no-transform")
 	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back until its buffer fills
-	opening := ": open\nretry: 1000\n"
-	if stream.Start != "" { // an id with no data is no event, but a client resumes from it
-		opening += "id: " + stream.Start + "\n"
-	}
-	_, err := io.WriteString(w, opening+"\n")
+	_, err := io.WriteString(w, ": open\nretry: 1000\n"+cursorLine(stream)+"\n")
 
 	// Events that are ready go out together: it flushes only before it waits.
 	for wait := time.Duration(0); err == nil; {
@@ -77,7 +82,10 @@ func WriteStream(stopping context.Context, w http.ResponseWriter, r *http.Reques
 		case event != nil:
 			wait, err = 0, write(w, event)
 		case wait == 0:
-			wait, err = quietTime, response.Flush()
+			if line := cursorLine(stream); line != "" {
+				_, err = io.WriteString(w, line+"\n")
+			}
+			wait, err = quietTime, cmp.Or(err, response.Flush())
 		default:
 			wait = 0
 			_, err = io.WriteString(w, ": still here\n\n")

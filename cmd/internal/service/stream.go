@@ -21,12 +21,11 @@ type StreamParams struct {
 
 // Stream is an open feed of events. It is for one goroutine, which must Close it.
 type Stream struct {
-	// Start is the id to resume from until the first event has come. It is empty if the caller gave one.
-	Start string
-
 	service *Service
 	caller  Caller
 	tail    *projections.Tail
+	resume  domain.Position // where the client would resume
+	untold  bool            // it has yet to be given an id for that
 }
 
 // openStreams are a node's streams, by the key that opened them and the org that they are of.
@@ -49,11 +48,18 @@ func (s *Service) Stream(ctx context.Context, c Caller, params StreamParams) (*S
 	}
 	stream, after := &Stream{service: s, caller: c}, s.Ledger.Position()
 	if id := cmp.Or(params.LastEventID, params.StartingAfter); id == "" {
-		stream.Start = domain.CursorID(after)
-	} else if after, err = s.resumeAfter(ctx, c, id); err != nil {
-		return nil, domain.Within("starting_after", err)
-	} else if s.directory().Expired(after) { // even if its own event is still owed, later ones have gone
-		return nil, domain.Within("starting_after", errCursorExpired())
+		if stream.resume, err = s.ownPlace(ctx, c, after); err != nil {
+			return nil, err
+		}
+		stream.untold = true
+	} else {
+		if after, err = s.resumeAfter(ctx, c, id); err != nil {
+			return nil, domain.Within("starting_after", err)
+		}
+		if s.directory().Expired(after) { // even if its own event is still owed, later ones have gone
+			return nil, domain.Within("starting_after", errCursorExpired())
+		}
+		stream.resume = after
 	}
 
 	s.streams.watching.Do(func() {
@@ -67,6 +73,16 @@ func (s *Service) Stream(ctx context.Context, c Caller, params StreamParams) (*S
 			"a key may have %d streams of one org open on a node: close some, or share one", domain.MaxStreamsPerKey)
 	}
 	return stream, nil
+}
+
+// ownPlace is as good as head for the caller to resume from, and does not tell when other orgs last published.
+func (s *Service) ownPlace(ctx context.Context, c Caller, head domain.Position) (domain.Position, error) {
+	today := projections.EventFilter{Scope: c.Scope, From: head.Day(), Before: head + 1}
+	newest, _, err := projections.ListEventHeaders(ctx, s.reads(), today, 0, projections.Page{Limit: 1})
+	if err != nil || len(newest) == 0 {
+		return head.Day(), err
+	}
+	return newest[0].Position, nil
 }
 
 // resumeAfter finds the position that an id stands for.
@@ -103,6 +119,9 @@ func (st *Stream) Next(ctx context.Context, wait time.Duration) (*domain.Event, 
 		if err := cmp.Or(err, st.checkKey()); err != nil {
 			return nil, err
 		}
+		if event != nil {
+			st.resume = event.Position
+		}
 		if event != nil || time.Until(deadline) <= 0 {
 			return event, nil
 		}
@@ -110,6 +129,16 @@ func (st *Stream) Next(ctx context.Context, wait time.Duration) (*domain.Event, 
 			return nil, ctx.Err()
 		}
 	}
+}
+
+// NewCursor is an id to resume from, if the client needs one: it has none, or one from an earlier day
+// that would leave retention while its org is quiet. Retention goes by whole days, so one a day is enough.
+func (st *Stream) NewCursor() (id string, needed bool) {
+	if day := st.tail.Cursor().Day(); day > st.resume {
+		st.resume, st.untold = day, true
+	}
+	needed, st.untold = st.untold, false
+	return domain.CursorID(st.resume), needed
 }
 
 func (st *Stream) checkKey() error {
