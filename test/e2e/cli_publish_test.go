@@ -92,7 +92,8 @@ func TestPublishCommandPublishesAFile(t *testing.T) {
 		"past every kind of bad line, if asked": func(t *testing.T, sh shell) {
 			keyed := `{"type":"a.b","data":{},"idempotency_key":"k"}`
 			bad := [][2]string{
-				{`{"type":"a.b","data":{`, "unexpected EOF"},
+				{`{"type":"a.b","data":{`, "does not end on this line"},
+				{`{"type":"a.b","data":{}}` + "\r" + `{"type":"a.b","data":{}}`, "bare CR"},
 				{`{"type":"a.b"}`, "data is missing"},
 				{`{"type":"a.b","data":[]}`, "data must be a JSON object"},
 				{`{"type":"a.b","data":{},"edition":"2"}`, "edition"},
@@ -113,7 +114,7 @@ func TestPublishCommandPublishesAFile(t *testing.T) {
 			for i, line := range bad {
 				assert.Regexp(t, fmt.Sprintf(`(?m)^line %d: .*%s`, i+3, line[1]), run.Stderr())
 			}
-			assert.JSONEq(t, `{"published":2,"repeated":1,"bad_lines":[3,4,5,6,7,8,9,10,11,12]}`, run.Stdout())
+			assert.JSONEq(t, `{"published":2,"repeated":1,"bad_lines":[3,4,5,6,7,8,9,10,11,12,13]}`, run.Stdout())
 			assert.Equal(t, []string{`{}`, `{"n":1}`}, sh.payloads())
 		},
 		"from a pipe, without waiting for its end": func(t *testing.T, sh shell) {

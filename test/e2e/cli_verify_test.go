@@ -21,7 +21,7 @@ func TestVerifyCommandSaysWhyASignatureDoesNotMatch(t *testing.T) {
 	sh := newShell(t, harness.Start(t, harness.Env{"HOOKLOG_HEADER_PREFIX": "Acme"}))
 	receiver := sh.NewReceiver()
 	endpoint := sh.object("endpoints", "create", receiver.URL, "--signing", "ed25519")
-	request := receiver.WaitForEvent(sh.API().Publish("invoice.paid", `{"note":"a<b"}`).ID)
+	request := receiver.WaitForEvent(sh.API().Publish("invoice.paid", `{"note":"a<b","name":"Zoë"}`).ID)
 	secret, publicKey, body := endpoint["secret"].(string), endpoint["public_key"].(string), string(request.Body)
 	header := func(name string) string { return "--header=" + name + ": " + request.Header.Get(name) }
 	var indented, escaped bytes.Buffer
@@ -29,6 +29,8 @@ func TestVerifyCommandSaysWhyASignatureDoesNotMatch(t *testing.T) {
 	json.HTMLEscape(&escaped, request.Body)
 
 	sh.ok("verify", sh.file(body), "--secret", secret, "--signature", request.Header.Get("Acme-Signature"))
+	sh.ok("verify", sh.file(body), "--secret", secret, "--signature", "Acme-Signature: "+request.Header.Get("Acme-Signature"))
+	assert.Contains(t, sh.fails(1, "verify", sh.file(body), "--secret", secret, "--signature", request.Header.Get("webhook-signature")), "--header")
 	sh.ok("verify", sh.file(body), "--secret", publicKey, header("webhook-id"), header("webhook-timestamp"), header("webhook-signature"))
 	assert.Equal(t, true, sh.object("verify", sh.file(body), "--secret", secret, header("Acme-Signature"))["valid"])
 
@@ -37,7 +39,9 @@ func TestVerifyCommandSaysWhyASignatureDoesNotMatch(t *testing.T) {
 		{secret, "\uFEFF" + body, "byte-order mark"},
 		{secret, indented.String(), "reformatted"},
 		{secret, escaped.String(), "encoded again"},
+		{secret, strings.NewReplacer("ë", `\u00eb`, `":`, `": `).Replace(body), "escaped letters"},
 		{secret, strconv.Quote(body), "as a JSON string"},
+		{secret, strings.Replace(body, "a<b", "caf\xe9", 1), "not UTF-8"},
 		{secret, "", "body is empty"},
 		{strings.TrimPrefix(secret, "whsec_"), body, "lacks its whsec_ prefix"},
 		{`"` + secret + `"`, body, "quotes"},

@@ -89,8 +89,12 @@ func parseLine(text []byte) (draft hooklog.Draft, err error) {
 	}
 	data, _ := draft.Data.(*json.RawMessage)
 	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return draft, errors.New("the object does not end on this line: if it is spread over several, jq -c . puts each on one")
 	case err != nil:
 		return draft, fmt.Errorf("%w: %s", err, lineForm)
+	case bytes.HasPrefix(text[decoder.InputOffset():], []byte("\r")):
+		return draft, errors.New("it ends in a bare CR: save the file with LF or CRLF line ends")
 	case decoder.InputOffset() < int64(len(text)):
 		return draft, fmt.Errorf("%.20q follows the object: %s", text[decoder.InputOffset():], lineForm)
 	case data == nil || len(*data) == 0:

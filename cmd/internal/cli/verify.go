@@ -12,7 +12,11 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/hooklog/hooklog/domain"
 	"github.com/hooklog/hooklog/domain/signature"
 	hooklog "github.com/hooklog/hooklog/sdk/go"
 )
@@ -41,8 +45,11 @@ func (c *verifyCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	if c.Signature != "" {
-		header.Set("Hooklog-Signature", c.Signature)
+	if strings.HasPrefix(c.Signature, "v1,") || strings.HasPrefix(c.Signature, "v1a,") {
+		return errors.New("that is a webhook-signature: give it with --header, and webhook-id and webhook-timestamp too")
+	}
+	if c.Signature != "" { // people paste the header's name along with it
+		header.Set("Hooklog-Signature", strings.TrimSpace(c.Signature[strings.Index(c.Signature, ":")+1:]))
 	}
 	if len(header) == 0 {
 		return errors.New("give the request's signature with --signature, or its headers with --header")
@@ -103,6 +110,8 @@ func (c capture) diagnose() string {
 	unmarked, _ := io.ReadAll(asText(bytes.NewReader(c.body)))
 	var compact bytes.Buffer
 	_ = json.Compact(&compact, unmarked) // if it is not JSON, nothing will match
+	unescaped := jsontext.Value(bytes.Clone(unmarked))
+	_ = unescaped.Format(domain.AsSent...)
 	var quoted string
 	_ = json.Unmarshal(c.body, &quoted)
 
@@ -115,6 +124,7 @@ func (c capture) diagnose() string {
 		{c.secret, bytes.TrimSpace(unmarked), "the body was saved with a byte-order mark; it matches without it"},
 		{c.secret, compact.Bytes(), "the body was reformatted; verify the bytes as they arrive, before parsing them"},
 		{c.secret, []byte(htmlEscapes.Replace(compact.String())), "the body was parsed and encoded again, which escaped <, > or &; verify the bytes as they arrive"},
+		{c.secret, unescaped, "the body was parsed and encoded again, which escaped letters or slashes; verify the bytes as they arrive"},
 		{c.secret, []byte(quoted), "the body was encoded once more, as a JSON string; verify the bytes as they arrive"},
 		{signature.SecretPrefix + c.secret, c.body, "the secret lacks its whsec_ prefix, which is part of it"},
 		{strings.Trim(c.secret, `"'`), c.body, "the secret has quotes around it"},
@@ -126,6 +136,8 @@ func (c capture) diagnose() string {
 	switch {
 	case len(c.body) == 0:
 		return "the body is empty; a framework may have consumed it before it was saved"
+	case !utf8.Valid(unmarked):
+		return "the body is not UTF-8, as every webhook is; it was saved in another encoding"
 	case strings.HasPrefix(c.secret, "sk_"):
 		return "the secret is an API key; give the endpoint's secret, which starts with whsec_"
 	case strings.HasPrefix(c.secret, signature.PublicKeyPrefix) && !strings.Contains(c.header.Get(signature.StandardHeader), "v1a,"):
