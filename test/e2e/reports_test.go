@@ -74,6 +74,9 @@ func TestReports(t *testing.T) {
 		harness.Object{"rate_limit": 50.5, "description": "billing", "headers": harness.Object{"X-Token": "header-secret"}})
 	refusing := api.CreateEndpoint(cluster.NewTLSReceiver(harness.Body(http.StatusNotFound, "no such hook")).URL, invoices)
 	busy := api.CreateEndpoint(cluster.NewTLSReceiver(retryAfter("3600")).URL, invoices)
+	disabled := api.CreateEndpoint(cluster.NewTLSReceiver().URL)
+	switchTo(api, disabled, "disabled")
+	api.CreateEndpoint(cluster.NewTLSReceiver().URL, harness.Object{"enabled_events": []string{"invoice", "customer.*"}})
 	event := harness.Decode[harness.Event](api.Post("/v1/events",
 		`{"type":"invoice.paid","version":"2","resource_url":"https://example.com/in_1?a=\"é\"","data":{"id":"in_1","amount":1.10}}`).Expect(http.StatusCreated))
 	api.WaitForOutcome(event, healthy)
@@ -108,8 +111,8 @@ func TestReports(t *testing.T) {
 		}{
 			"What were the success rate and latency, by endpoint and day?": {"success_rate", []any{0.5, 0.0, 0.0}},
 			"Who is failing now?":                                       {"id", []any{refusing.ID, busy.ID}},
-			"What did a customer never receive?":                        {"endpoint", []any{refusing.ID, busy.ID}},
-			"Which of a customer's events went to no endpoint?":         {"type", []any{"webhook_delivery.failed"}},
+			"What did a customer never receive?":                        {"endpoint", []any{refusing.ID, busy.ID, disabled.ID}},
+			"Which of a customer's events went to no endpoint?":         {"type", []any{"webhook_endpoint.disabled", "webhook_delivery.failed"}},
 			"Why did requests fail in the last hour?":                   {"cause", []any{"HTTP 502", "HTTP 404", "HTTP 429"}},
 			"How long does it take from publishing to acknowledgement?": {"day", []any{event.CreatedAt.Format(time.DateOnly)}},
 			"What is in a payload?":                                     {"amount", []any{"1.10"}},
