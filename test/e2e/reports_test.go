@@ -135,7 +135,7 @@ func TestReports(t *testing.T) {
 			require.NoError(t, err)
 			assert.Contains(t, string(rows), "acme")
 			assert.NotRegexp(t, `whsec_|header-secret|sealed`, string(rows))
-			db.ExpectError(`DELETE FROM hooklog_report.` + view)
+			_ = db.ExpectError(`DELETE FROM hooklog_report.` + view)
 		}
 		assert.Contains(t, db.ExpectError(`TABLE hooklog.objects`).Message, "permission denied")
 	})

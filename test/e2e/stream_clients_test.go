@@ -74,8 +74,10 @@ func TestAStreamThroughNginxIsStillPromptAfterNinetyQuietSeconds(t *testing.T) {
 
 const eventSourceClient = `
 const [library, url, key, org] = process.argv.slice(1);
-const EventSource = require(library);
-const source = new EventSource(url, { headers: { Authorization: "Bearer " + key, "Hooklog-Org": org } });
+const { EventSource = require(library) } = require(library);
+const headers = { Authorization: "Bearer " + key, "Hooklog-Org": org };
+// Version 2 takes headers, and version 4 a fetch.
+const source = new EventSource(url, { headers, fetch: (to, init) => fetch(to, { ...init, headers: { ...init.headers, ...headers } }) });
 source.onopen = () => console.log("open");
 source.onmessage = () => console.log("a message with no type");
 source.addEventListener("invoice.paid", (message) => console.log(message.lastEventId, JSON.parse(message.data).data.object.n));
@@ -83,10 +85,16 @@ source.addEventListener("invoice.paid", (message) => console.log(message.lastEve
 
 func TestAnEventSourceMissesNothingWhileItsNodeRestarts(t *testing.T) {
 	t.Parallel()
+	for version, query := range map[string]string{"2.0.2": "", "4.1.1": "?cursor_events=true"} {
+		t.Run(version, func(t *testing.T) { followThroughRestarts(t, harness.NPMPackage(t, "eventsource", version), query) })
+	}
+}
+
+func followThroughRestarts(t *testing.T, library, query string) {
 	c := harness.Start(t)
 	api, node := c.API(), c.StartNode(harness.Env{"HOOKLOG_LISTEN": unusedAddress(t)})
 	client := exec.CommandContext(t.Context(), "node", "-e", eventSourceClient,
-		harness.NPMPackage(t, "eventsource", "2.0.2"), node.URL()+"/v1/events/stream", harness.RootKey, c.Org)
+		library, node.URL()+"/v1/events/stream"+query, harness.RootKey, c.Org)
 	output, err := client.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, client.Start())

@@ -47,12 +47,16 @@ func writeEvent(w io.Writer, event *domain.Event) error {
 	return err
 }
 
-// cursorLine is usually empty. An id with no data is no event, but a client resumes from it.
-func cursorLine(stream *service.Stream) string {
-	if id, needed := stream.NewCursor(); needed {
+// cursorLines is usually empty. An id with no data is no event, but a client that follows the standard resumes from it.
+func cursorLines(stream *service.Stream) string {
+	switch id, needed := stream.NewCursor(); {
+	case !needed:
+		return ""
+	case stream.CursorEvents: // no event's type has a colon
+		return "id: " + id + "\nevent: hooklog:cursor\ndata: {}\n"
+	default:
 		return "id: " + id + "\n"
 	}
-	return ""
 }
 
 // WriteStream answers with Server-Sent Events, each as write spells it, until
@@ -69,7 +73,7 @@ func WriteStream(stopping context.Context, w http.ResponseWriter, r *http.Reques
 	w.Header().Set("Content-Type", streamType)
 	w.Header().Set("Cache-Control", "no-cache, no-transform")
 	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back until its buffer fills
-	_, err := io.WriteString(w, ": open\nretry: 1000\n"+cursorLine(stream)+"\n")
+	_, err := io.WriteString(w, ": open\nretry: 1000\n"+cursorLines(stream)+"\n")
 
 	// Events that are ready go out together: it flushes only before it waits.
 	for wait := time.Duration(0); err == nil; {
@@ -82,8 +86,8 @@ func WriteStream(stopping context.Context, w http.ResponseWriter, r *http.Reques
 		case event != nil:
 			wait, err = 0, write(w, event)
 		case wait == 0:
-			if line := cursorLine(stream); line != "" {
-				_, err = io.WriteString(w, line+"\n")
+			if lines := cursorLines(stream); lines != "" {
+				_, err = io.WriteString(w, lines+"\n")
 			}
 			wait, err = quietTime, cmp.Or(err, response.Flush())
 		default:

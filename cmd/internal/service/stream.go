@@ -17,10 +17,14 @@ type StreamParams struct {
 	Types         string `query:"types" example:"invoice.*" doc:"Comma-separated types, with wildcards."`
 	StartingAfter string `query:"starting_after" doc:"An event's id, or any id that a stream gave. Without one the stream starts now."`
 	LastEventID   string `header:"Last-Event-ID" doc:"Like starting_after, and wins over it. EventSource sends it on reconnecting."`
+	CursorEvents  bool   `query:"cursor_events" doc:"Send cursors as events of type hooklog:cursor, for clients that ignore an id with no data."`
 }
 
 // Stream is an open feed of events. It is for one goroutine, which must Close it.
 type Stream struct {
+	// CursorEvents is as the caller asked.
+	CursorEvents bool
+
 	service *Service
 	caller  Caller
 	tail    *projections.Tail
@@ -46,7 +50,7 @@ func (s *Service) Stream(ctx context.Context, c Caller, params StreamParams) (*S
 	if err != nil {
 		return nil, err
 	}
-	stream, after := &Stream{service: s, caller: c}, s.Ledger.Position()
+	stream, after := &Stream{CursorEvents: params.CursorEvents, service: s, caller: c}, s.Ledger.Position()
 	if id := cmp.Or(params.LastEventID, params.StartingAfter); id == "" {
 		if stream.resume, err = s.ownPlace(ctx, c, after); err != nil {
 			return nil, err
