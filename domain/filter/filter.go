@@ -10,7 +10,6 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
-	"cel.dev/cel-go/common/types/ref"
 
 	"github.com/hooklog/hooklog/domain"
 )
@@ -43,7 +42,7 @@ type Filter struct {
 	program cel.Program
 
 	mu    sync.Mutex
-	timer timer
+	meter meter
 }
 
 // Clean is an expression as it is stored: without what an editor or a paste puts around it.
@@ -58,7 +57,11 @@ func Compile(source string) (*Filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	ast, issues := env.Compile(source)
+	ast, issues := env.Parse(source)
+	if issues.Err() == nil {
+		markBuilt(ast.NativeRep())
+		ast, issues = env.Check(ast)
+	}
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
 		return nil, invalid("is not valid%s: %s", at(first.Location), strings.TrimSuffix(first.Message, " (in container '')"))
@@ -67,7 +70,7 @@ func Compile(source string) (*Filter, error) {
 		return nil, invalid("must be true or false, such as data.object.amount > 1000, but is of type %s", result)
 	}
 	f := &Filter{source: source, ast: ast}
-	f.program, err = env.Program(ast, cel.CostTracking(&f.timer), cel.CostLimit(maxCost), cel.EvalOptions(cel.OptOptimize))
+	f.program, err = env.Program(ast, cel.CostTracking(&f.meter), cel.CostLimit(maxCost), cel.EvalOptions(cel.OptOptimize))
 	if err != nil {
 		return nil, invalid("is not valid: %v", err)
 	}
@@ -85,8 +88,8 @@ func invalid(format string, args ...any) error {
 func (f *Filter) Match(event *domain.Event) (bool, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.timer.deadline = time.Now().Add(maxTime)
-	result, _, err := f.program.Eval(variables(event, &f.timer))
+	f.meter.deadline = time.Now().Add(maxTime)
+	result, _, err := f.program.Eval(variables(event, &f.meter))
 	if err != nil {
 		return false, f.explain(err)
 	}
@@ -95,19 +98,4 @@ func (f *Filter) Match(event *domain.Event) (bool, error) {
 		return false, errors.New("the filter gave a value of type " + result.Type().TypeName() + ", not true or false")
 	}
 	return bool(passes), nil
-}
-
-// timer ends an evaluation at its deadline, by charging the next call more than the
-// limit. CEL's own interruption would wait for the next turn of a loop.
-type timer struct{ deadline time.Time }
-
-// excuse takes the time since a moment off the filter's account.
-func (t *timer) excuse(since time.Time) { t.deadline = t.deadline.Add(time.Since(since)) }
-
-// CallCost implements CEL's ActualCostEstimator. nil leaves a call its usual cost.
-func (t *timer) CallCost(_, _ string, _ []ref.Val, _ ref.Val) *uint64 {
-	if time.Now().After(t.deadline) {
-		return new(uint64(maxCost + 1))
-	}
-	return nil
 }

@@ -109,3 +109,44 @@ func TestACostlyFilterIsStoppedAndAFairOneIsNot(t *testing.T) {
 		assert.Less(t, time.Since(began), time.Minute)
 	}
 }
+
+func TestAFilterPaysForWhatItBuilds(t *testing.T) {
+	data := `{"s":"0123456789","l":[` + strings.Repeat("1,", 2000) + `1]}`
+	doubled := func(step string) string { return `[data.object.s]` + strings.Repeat(".map(a, "+step+")", 23) }
+
+	for _, source := range []string{
+		doubled("a + a") + ".size() > 0",
+		doubled("[a, a]") + " == " + doubled("[a, a]"),
+		doubled("{1: a, 2: a}") + ".size() > 0",
+		`[[1, 2]]` + strings.Repeat(".map(a, a + a)", 23) + ".exists(l, 3 in l)",
+		`data.object.l.map(x, data).size() > 0`,
+	} {
+		_, err := match(t, source, data)
+		assert.ErrorContains(t, err, "too much work", "%.50s", source)
+	}
+	for _, source := range []string{
+		`data.object.l.map(x, {"n": x + 1}).filter(m, m.n in [1 + 1, 3]).size() == 2001`,
+		`data.object.?s.optMap(s, s + "!").orValue("") == "0123456789!"`,
+		`[?data.object.?absent, type] == ["invoice.paid"]`,
+	} {
+		passes, err := match(t, source, data)
+		assert.NoError(t, err, source)
+		assert.True(t, passes, source)
+	}
+}
+
+// Allocations stand for time, which a busy machine would blur.
+func TestCheckingAFilterTakesWorkInProportionToItsLength(t *testing.T) {
+	nest := func(opens, closes string) string { return strings.Repeat(opens, 20) + "a" + strings.Repeat(closes, 20) }
+	for _, source := range []string{
+		`[1]` + strings.Repeat(".map(a, {a: a})", 14) + ".size() > 0",
+		`[1]` + strings.Repeat(".map(a, "+nest("[", "]")+")", 10) + ".size() > 0",
+		`optional.of(1)` + strings.Repeat(".optMap(a, "+nest("type(", ")")+")", 10) + ".hasValue()",
+	} {
+		allocations := testing.AllocsPerRun(1, func() {
+			_, err := filter.Compile(source)
+			assert.NoError(t, err)
+		})
+		assert.Less(t, int(allocations), 1000*len(source), "%.50s", source)
+	}
+}

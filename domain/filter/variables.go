@@ -29,7 +29,7 @@ func declarations() []cel.EnvOption {
 }
 
 // variables parses the body only if the filter asks for something that is nowhere else.
-func variables(event *domain.Event, timer *timer) map[string]any {
+func variables(event *domain.Event, meter *meter) map[string]any {
 	envelope := sync.OnceValue(func() (members map[string]any) {
 		decoder := json.NewDecoder(bytes.NewReader(event.Body))
 		decoder.UseNumber()
@@ -38,7 +38,7 @@ func variables(event *domain.Event, timer *timer) map[string]any {
 	})
 	member := func(name string) func() any {
 		return func() any {
-			defer timer.excuse(time.Now()) // a large event is no fault of the filter
+			defer meter.excuse(time.Now()) // a large event is no fault of the filter
 			return withNumbers(envelope()[name])
 		}
 	}
