@@ -3,12 +3,15 @@ package api
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"flag"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strings"
 	"testing"
 
+	"github.com/gorilla/mux"
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -36,6 +39,26 @@ func TestTheCommittedDocumentIsCurrent(t *testing.T) {
 	committed, err := os.ReadFile(committedDocument)
 	require.NoError(t, err)
 	assert.True(t, bytes.Equal(served, committed), "docs/openapi.json is stale: do not edit it, run make openapi")
+}
+
+// The end-to-end test of who may use each route reads them from the document.
+func TestTheDocumentHasEveryRouteThatIsServed(t *testing.T) {
+	a := New(t.Context(), new(service.Service), zerolog.Nop())
+	var document struct{ Paths map[string]map[string]any }
+	require.NoError(t, json.Unmarshal(servedDocument(t), &document))
+
+	var undescribed []string
+	require.NoError(t, a.Router.Walk(func(route *mux.Route, _ *mux.Router, _ []*mux.Route) error {
+		path, pathErr := route.GetPathTemplate()
+		methods, methodsErr := route.GetMethods()
+		for _, method := range methods {
+			if document.Paths[path][strings.ToLower(method)] == nil {
+				undescribed = append(undescribed, method+" "+path)
+			}
+		}
+		return errors.Join(pathErr, methodsErr)
+	}))
+	assert.Equal(t, []string{"GET /openapi.json"}, undescribed)
 }
 
 func TestEveryRequestBodyHasAnExample(t *testing.T) {
