@@ -32,13 +32,19 @@ func ParseURL(param, text, mode string) (target *url.URL, basicAuth string, err 
 	if mode == Live && target.Scheme != "https" {
 		return nil, "", InvalidParam(param, "must be HTTPS in live mode")
 	}
-	if user := target.User; user != nil {
+	if user := target.User; user.String() != "" {
 		password, _ := user.Password()
 		basicAuth = "Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password))
 	}
 	target.User, target.Fragment, target.RawFragment = nil, "", ""
 	target.RawQuery = unfitForRequestLine.ReplaceAllStringFunc(target.RawQuery, url.PathEscape)
 	return target, basicAuth, nil
+}
+
+// ClearsCredentials reports whether a URL has an @ with nothing before it, as in https://@example.com.
+func ClearsCredentials(text string) bool {
+	target, err := url.Parse(strings.TrimSpace(text))
+	return err == nil && target.User != nil && target.User.String() == ""
 }
 
 // Port is the port that a URL names or implies.

@@ -46,7 +46,7 @@ func (s *Service) followAlertURL(tx *projections.Tx, c Caller, org string, edit 
 		return nil, err
 	case edit.URL == nil:
 		err = deleteEndpoint(tx, c, *current)
-	case edit.url == current.URL && edit.basicAuth == "":
+	case edit.url == current.URL && !edit.givesCredentials():
 		return nil, nil
 	default:
 		if !domain.SameOrigin(edit.url, current.URL) { // this request has no way to give them again

@@ -38,7 +38,7 @@ type CreateEndpointParams struct {
 
 // UpdateEndpointParams change the fields that they give.
 type UpdateEndpointParams struct {
-	URL *string `json:"url,omitempty" doc:"A move to another origin needs headers and auth given again, or cleared."`
+	URL *string `json:"url,omitempty" doc:"Within its origin it keeps its credentials, unless it gives others or a bare @. A move to another origin drops them, and needs headers and auth given again, or cleared."`
 	EndpointSettings
 }
 
@@ -160,9 +160,10 @@ func checkCredentialsAgree(endpoint *domain.Endpoint, credentials *domain.Creden
 	hasBasic, auth := credentials.BasicAuth != "", cmp.Or(credentials.Auth, new(domain.Auth))
 	switch {
 	case hasHeader && hasBasic:
-		return domain.InvalidParam("headers", "may not set Authorization when the URL holds credentials: keep one of the two")
+		return domain.InvalidParam("headers", "may not set Authorization when the URL holds credentials: keep one of the two (https://@host/… clears the URL's)")
 	case auth.OAuth2 != nil && (hasHeader || hasBasic):
-		return domain.InvalidParam("auth.oauth2", "sets Authorization, so it cannot go with that header or with credentials in the URL: keep one of them")
+		return domain.InvalidParam("auth.oauth2",
+			"sets Authorization, so it cannot go with that header or with credentials in the URL: keep one of them (https://@host/… clears the URL's)")
 	case auth.ClientCertificate != nil && !strings.HasPrefix(endpoint.URL, "https:"):
 		return domain.InvalidParam("auth.client_certificate", "needs an HTTPS URL")
 	default:
@@ -170,13 +171,20 @@ func checkCredentialsAgree(endpoint *domain.Endpoint, credentials *domain.Creden
 	}
 }
 
+// givesCredentials reports whether the URL, which must have been given, sets or clears them.
+func (e endpointEdit) givesCredentials() bool {
+	return e.basicAuth != "" || domain.ClearsCredentials(*e.URL)
+}
+
 // applyURL lets no write-only value follow the URL to another origin, where it could be read.
 func (e endpointEdit) applyURL(endpoint *domain.Endpoint, credentials *domain.Credentials) error {
-	if e.URL == nil || e.url == endpoint.URL && e.basicAuth == "" { // a URL sent back as it is shown keeps its credentials
-		return nil
-	}
 	switch {
+	case e.URL == nil:
+		return nil
 	case domain.SameOrigin(e.url, endpoint.URL):
+		if !e.givesCredentials() { // a URL is shown without them, so one that is edited comes back without them
+			e.basicAuth = credentials.BasicAuth
+		}
 	case len(credentials.Headers) > 0 && !e.Headers.Given:
 		return domain.InvalidParam(e.urlParam, "moves to another origin: give headers again, or clear them with null")
 	case credentials.Auth != nil && !e.Auth.Given:
