@@ -3,6 +3,8 @@ package e2e
 import (
 	"net/http"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -64,6 +66,56 @@ func TestOrgsAndTheirKeys(t *testing.T) {
 
 		upload.Next().ExpectProblem(http.StatusUnauthorized)
 		assert.Empty(t, harness.List[harness.Key](root, "/v1/keys"))
+	})
+
+	t.Run("requests under way when an org is deleted leave it nothing", func(t *testing.T) {
+		cluster := shared.Subtest(t)
+		root, url := cluster.API(), cluster.NewReceiver().URL
+		owner := root.WithKey(root.IssueKey(cluster.Org, "test", "owner").Key)
+		var callers sync.WaitGroup
+		for range 4 {
+			for path, body := range map[string]harness.Object{"/v1/keys": {"mode": "test", "role": "owner"}, "/v1/webhook_endpoints": {"url": url}} {
+				callers.Go(func() {
+					for created := true; created; {
+						created = owner.Post(path, body).Status == http.StatusCreated
+					}
+				})
+			}
+		}
+		harness.WaitFor(t, "the requests to flow", func() bool { return len(root.Endpoints()) > 4 })
+
+		root.Do(http.MethodDelete, "/v1/orgs/"+cluster.Org, nil).Expect(http.StatusOK)
+		callers.Wait()
+
+		assert.Empty(t, harness.List[harness.Key](root, "/v1/keys"))
+		assert.Empty(t, root.Endpoints())
+		root.Get("/v1/orgs/" + cluster.Org).ExpectProblem(http.StatusNotFound)
+	})
+
+	t.Run("whoever gets a deleted org's id sees nothing of its history", func(t *testing.T) {
+		cluster := shared.Subtest(t)
+		root := cluster.API()
+		delivery := deliverOne(root, cluster.NewReceiver(harness.Status(http.StatusBadRequest)).URL)
+		root.Do(http.MethodDelete, "/v1/orgs/"+cluster.Org, nil).Expect(http.StatusOK)
+
+		// A portal link does not start the new org, as a key does.
+		portal, login := shared.Node().URL()+"/portal/@"+cluster.Org+"/test/", portalLogin(t, shared.Node(), root)
+		for _, list := range []string{"events", "deliveries", "audit"} {
+			response, page := visitPage(t, portal+list, login, nil)
+			assert.Equal(t, http.StatusOK, response.StatusCode, list)
+			for _, id := range []string{delivery.Event, delivery.Endpoint, delivery.ID} {
+				assert.NotContains(t, page, id, list)
+			}
+		}
+		heir := root.WithKey(root.IssueKey(cluster.Org, "test", "owner").Key)
+		for _, route := range []string{
+			"GET /v1/events/" + delivery.Event, "DELETE /v1/events/" + delivery.Event + "/data", "GET /v1/events?starting_after=" + delivery.Event,
+			"GET /v1/webhook_deliveries/" + delivery.ID, "GET /v1/webhook_deliveries?event=" + delivery.Event,
+			"GET /v1/webhook_deliveries?endpoint=" + delivery.Endpoint,
+		} {
+			method, path, _ := strings.Cut(route, " ")
+			assert.Equal(t, http.StatusNotFound, heir.Do(method, path, nil).Status, route)
+		}
 	})
 }
 

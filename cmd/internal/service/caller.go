@@ -45,9 +45,13 @@ func (s *Service) Authenticate(ctx context.Context, token string) (Caller, error
 		key = s.directory().Key(token)
 	}
 	if key == nil || key.Deleted {
-		return Caller{}, domain.Refuse(domain.Unauthenticated, "invalid_key", "", "this key is not known, or has been revoked")
+		return Caller{}, errInvalidKey()
 	}
 	return Caller{Scope: key.Scope, Reach: key.Scope, Role: key.Role, KeyID: key.ID, Actor: key.ID}, nil
+}
+
+func errInvalidKey() error {
+	return domain.Refuse(domain.Unauthenticated, "invalid_key", "", "this key is not known, or has been revoked")
 }
 
 // Narrow points the caller at an org and a mode, either of which may be empty.

@@ -115,7 +115,7 @@ func (s *Service) PutEventType(ctx context.Context, c Caller, name string, param
 		return EventType{}, err
 	}
 	var entry *domain.EventType
-	err = s.Ledger.Transact(ctx, func(tx *projections.Tx) error {
+	err = s.transact(ctx, c, func(tx *projections.Tx) error {
 		entry = &domain.EventType{Meta: domain.Meta{ID: name}, Description: params.Description}
 		action, current := "created", version
 		current.Version, current.Created = cmp.Or(version.Version, "1"), tx.Now
@@ -177,7 +177,7 @@ func (s *Service) DeleteEventType(ctx context.Context, c Caller, name string) (D
 	if err := checkCatalogWrite(c, name); err != nil {
 		return Deleted{}, err
 	}
-	err := s.Ledger.Transact(ctx, func(tx *projections.Tx) error {
+	err := s.transact(ctx, c, func(tx *projections.Tx) error {
 		before := tx.Directory.EventType(name)
 		if before == nil {
 			return domain.NotFound("event type", name)

@@ -123,7 +123,7 @@ func (s *Service) deliveryFilter(ctx context.Context, c Caller, query DeliveryQu
 		filter.Endpoint, filter.Scope = endpoint.Number, endpoint.Scope
 	}
 	if query.Event != "" {
-		event, err := s.Ledger.FindEvent(ctx, c.Scope, query.Event)
+		event, err := s.findEvent(ctx, c, query.Event)
 		if err != nil {
 			return filter, domain.Within("event", err)
 		}

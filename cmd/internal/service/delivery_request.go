@@ -23,7 +23,7 @@ func (s *Service) DeliveryRequest(ctx context.Context, c Caller, delivery Delive
 	if err != nil {
 		return Request{}, err
 	}
-	event, err := s.Ledger.FindEvent(ctx, c.Scope, delivery.Event)
+	event, err := s.findEvent(ctx, c, delivery.Event)
 	if err != nil {
 		return Request{}, err
 	}

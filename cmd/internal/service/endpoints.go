@@ -22,7 +22,7 @@ func (s *Service) CreateEndpoint(ctx context.Context, c Caller, params CreateEnd
 		return view, false, err
 	}
 	var endpoint *domain.Endpoint
-	err = s.Ledger.Transact(ctx, func(tx *projections.Tx) (err error) {
+	err = s.transact(ctx, c, func(tx *projections.Tx) (err error) {
 		endpoint, repeated, err = projections.Once(tx, key, func() (*domain.Endpoint, error) {
 			return s.addEndpoint(tx, c, domain.NewEndpoint(c.Scope), edit, params.Secret)
 		})
@@ -97,7 +97,7 @@ func (s *Service) UpdateEndpoint(ctx context.Context, c Caller, id string, param
 	if err != nil {
 		return Endpoint{}, err
 	}
-	err = s.Ledger.Transact(ctx, func(tx *projections.Tx) (err error) {
+	err = s.transact(ctx, c, func(tx *projections.Tx) (err error) {
 		if endpoint, err = find[*domain.Endpoint](s, c, id); err == nil {
 			endpoint, err = s.editEndpoint(tx, c, *endpoint, edit)
 		}

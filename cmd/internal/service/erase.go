@@ -13,11 +13,11 @@ func (s *Service) EraseEvent(ctx context.Context, c Caller, id string) (Event, e
 	if err := c.RequireWrite(domain.MayOwn); err != nil {
 		return nil, err
 	}
-	event, err := s.Ledger.FindEvent(ctx, c.Scope, id)
+	event, err := s.findEvent(ctx, c, id)
 	if err != nil {
 		return nil, err
 	}
-	err = s.Ledger.Transact(ctx, func(tx *projections.Tx) error { return tx.EraseEvent(event, c.did("erased", nil)) })
+	err = s.transact(ctx, c, func(tx *projections.Tx) error { return tx.EraseEvent(event, c.did("erased", nil)) })
 	if err != nil {
 		return nil, err
 	}

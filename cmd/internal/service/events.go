@@ -116,7 +116,7 @@ func (s *Service) beginEventList(ctx context.Context, c Caller, query EventQuery
 	if filter, err = s.eventFilter(c, query.RangeParams); err != nil || query.StartingAfter == "" {
 		return filter, 0, err
 	}
-	last, err := s.Ledger.FindEvent(ctx, c.Scope, query.StartingAfter)
+	last, err := s.findEvent(ctx, c, query.StartingAfter)
 	if err != nil {
 		return filter, 0, domain.Within("starting_after", err)
 	}
@@ -128,12 +128,18 @@ func (s *Service) GetEvent(ctx context.Context, c Caller, id string) (Event, err
 	if err := s.beginRead(ctx, c, domain.MayRead); err != nil {
 		return nil, err
 	}
-	event, err := s.Ledger.FindEvent(ctx, c.Scope, id)
-	if err == nil && event.Position < s.historyStart(c) {
-		err = domain.NotFound("event", id)
-	}
+	event, err := s.findEvent(ctx, c, id)
 	if err != nil {
 		return nil, err
 	}
 	return eventView(event), nil
+}
+
+// findEvent looks up an event that the caller may see.
+func (s *Service) findEvent(ctx context.Context, c Caller, id string) (*domain.Event, error) {
+	event, err := s.Ledger.FindEvent(ctx, c.Scope, id)
+	if err == nil && event.Position < s.historyStart(c) {
+		return nil, domain.NotFound("event", id)
+	}
+	return event, err
 }

@@ -46,7 +46,7 @@ func (s *Service) CreateKey(ctx context.Context, c Caller, params KeyParams) (vi
 	if c, err = c.Narrow("org", params.Org, "mode", params.Mode); err != nil {
 		return view, err
 	}
-	err = s.Ledger.Transact(ctx, func(tx *projections.Tx) error {
+	err = s.transact(ctx, c, func(tx *projections.Tx) error {
 		key, token := domain.NewKey(c.Scope, params.Role, params.Name)
 		tx.Put(key, c.did("created", map[string]any{"role": key.Role, "name": key.Name}))
 		view = keyView(key)
@@ -80,7 +80,7 @@ func (s *Service) RevokeKey(ctx context.Context, c Caller, id string) (Deleted, 
 		return Deleted{}, err
 	}
 	c.Scope = c.Reach
-	return deleted(domain.KindKey, id), s.Ledger.Transact(ctx, func(tx *projections.Tx) error {
+	return deleted(domain.KindKey, id), s.transact(ctx, c, func(tx *projections.Tx) error {
 		key, err := find[*domain.Key](s, c, id)
 		if err == nil {
 			revoked := *key

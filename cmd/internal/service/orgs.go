@@ -37,10 +37,14 @@ func (s *Service) orgView(c Caller, org *domain.Org) Org {
 // historyStart is the first position that the caller may see, or zero for any. An id
 // can pass from a deleted org to another customer, who must not inherit its history.
 func (s *Service) historyStart(c Caller) domain.Position {
-	if org := projections.Find[*domain.Org](s.directory(), c.Reach.Org); org != nil && org.Successor {
+	switch org := projections.Find[*domain.Org](s.directory(), c.Reach.Org); {
+	case org != nil && org.Deleted: // a portal link can come before the new org's first use
+		return org.Updated + 1
+	case org != nil && org.Successor:
 		return org.Number
+	default:
+		return 0
 	}
-	return 0
 }
 
 // GetOrg fetches one org.
@@ -77,7 +81,7 @@ func (s *Service) PutOrg(ctx context.Context, c Caller, id string, params OrgPar
 
 	var org *domain.Org
 	var changed []*domain.Endpoint
-	err = s.Ledger.Transact(ctx, func(tx *projections.Tx) (err error) {
+	err = s.transact(ctx, c, func(tx *projections.Tx) (err error) {
 		action := "updated"
 		if org = projections.Find[*domain.Org](tx.Directory, id); org == nil || org.Deleted {
 			org, action = domain.NewOrg(id, org), "created"
@@ -103,7 +107,7 @@ func (s *Service) DeleteOrg(ctx context.Context, c Caller, id string) (Deleted, 
 	}
 	c.Scope = c.Reach
 	var endpoints []*domain.Endpoint
-	err := s.Ledger.Transact(ctx, func(tx *projections.Tx) error {
+	err := s.transact(ctx, c, func(tx *projections.Tx) error {
 		org, err := find[*domain.Org](s, c, id)
 		if err == nil {
 			endpoints = tx.DeleteOrg(*org, c.Actor)

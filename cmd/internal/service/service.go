@@ -46,7 +46,7 @@ func find[T domain.Object](s *Service, c Caller, id string) (T, error) {
 func findEvenDeleted[T domain.Object](s *Service, c Caller, id string) (T, error) {
 	var none T
 	object := projections.Find[T](s.directory(), id)
-	if any(object) == any(none) || !c.sees(object) {
+	if any(object) == any(none) || !c.sees(object) || object.Base().Number < s.historyStart(c) {
 		return none, domain.NotFound(string(none.Kind()), id)
 	}
 	return object, nil
@@ -73,7 +73,18 @@ func (s *Service) change(ctx context.Context, c Caller, permission domain.Permis
 	if err := c.RequireWrite(permission); err != nil {
 		return err
 	}
-	return s.Ledger.Transact(ctx, fill)
+	return s.transact(ctx, c, fill)
+}
+
+// transact runs a transaction unless the caller's key has been revoked by then. A request
+// that was under way would otherwise leave a deleted org a new key or endpoint.
+func (s *Service) transact(ctx context.Context, c Caller, fill func(*projections.Tx) error) error {
+	return s.Ledger.Transact(ctx, func(tx *projections.Tx) error {
+		if key := projections.Find[*domain.Key](tx.Directory, c.KeyID); key != nil && key.Deleted {
+			return errInvalidKey()
+		}
+		return fill(tx)
+	})
 }
 
 // settle returns once a change holds for every attempt that starts: at once if

@@ -45,7 +45,8 @@ func (s *Service) TryFilter(ctx context.Context, c Caller, params TryFilterParam
 	if err := s.Ledger.Sync(ctx); err != nil {
 		return list, err
 	}
-	events, more, err := s.Ledger.ListEvents(ctx, projections.EventFilter{Scope: c.Scope, Types: types}, 0, PageParams{Limit: params.Limit}.page())
+	recent := projections.EventFilter{Scope: c.Scope, Types: types, From: s.historyStart(c)}
+	events, more, err := s.Ledger.ListEvents(ctx, recent, 0, PageParams{Limit: params.Limit}.page())
 	if err != nil {
 		return list, err
 	}
