@@ -3,8 +3,6 @@ package domain
 import (
 	"cmp"
 	"crypto/tls"
-	"encoding/base64"
-	"net/url"
 	"strings"
 	"time"
 )
@@ -100,16 +98,4 @@ func (o OAuth2) parse(mode string) (*OAuth2, error) {
 		CheckText("auth.oauth2.client_id", o.ClientID, MaxURLBytes),
 		CheckText("auth.oauth2.scopes", scopes, MaxURLBytes),
 		CheckText("auth.oauth2.audience", o.Audience, MaxURLBytes))
-}
-
-// writeOnly lists the secrets, in each form that a server might echo them.
-func (a *Auth) writeOnly() (values []string) {
-	if grant := a.OAuth2; grant != nil {
-		secret := url.QueryEscape(grant.ClientSecret)
-		values = append(values, grant.ClientSecret, secret, base64.StdEncoding.EncodeToString([]byte(url.QueryEscape(grant.ClientID)+":"+secret)))
-	}
-	if a.ClientCertificate != nil {
-		values = append(values, a.ClientCertificate.PrivateKey)
-	}
-	return values
 }

@@ -65,32 +65,6 @@ func (c *Credentials) Roll(next Secret, now Position, overlap time.Duration) err
 	return nil
 }
 
-// shortestHidden spares values such as "true" or "v2", which are no secret and occur by chance.
-const shortestHidden = 6
-
-// WriteOnly lists the values that must never be shown again, longest first, in
-// each form that a receiver might echo them.
-func (c *Credentials) WriteOnly() []string {
-	var values []string
-	for _, secret := range c.Secrets {
-		values = append(values, secret.Value)
-	}
-	for _, header := range append(slices.Collect(maps.Values(c.Headers)), c.BasicAuth) {
-		scheme, token, _ := strings.Cut(header, " ")
-		values = append(values, header, token)
-		if userinfo, err := base64.StdEncoding.DecodeString(token); err == nil && scheme == "Basic" {
-			_, password, _ := strings.Cut(string(userinfo), ":")
-			values = append(values, password)
-		}
-	}
-	if c.Auth != nil {
-		values = append(values, c.Auth.writeOnly()...)
-	}
-	values = slices.DeleteFunc(values, func(value string) bool { return len(value) < shortestHidden })
-	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
-	return values
-}
-
 // Summarize sets what an endpoint shows of its credentials.
 func (c *Credentials) Summarize(endpoint *Endpoint) {
 	endpoint.HeaderNames, endpoint.BasicAuth, endpoint.PublicKey = slices.Sorted(maps.Keys(c.Headers)), c.BasicAuth != "", ""
