@@ -19,6 +19,7 @@ import (
 func TestSecretsAreOnlyInTheAnswersThatCreateThem(t *testing.T) {
 	t.Parallel()
 	const brought, password, headerValue = "brought-signing-secret", "p@ss-in-the-url", "custom-header-value"
+	const salt = "idempotency-key-of-the-create" // with it, the request's hash would confirm a guess at the password
 	cluster := harness.Start(t)
 	root := cluster.API()
 	key := root.IssueKey("acme", "test", "owner")
@@ -37,7 +38,7 @@ func TestSecretsAreOnlyInTheAnswersThatCreateThem(t *testing.T) {
 	url := withUserinfo(receiver.URL, "user:p%40ss-in-the-url")
 	fields := harness.Object{"secret": brought, "headers": harness.Object{"X-Token": headerValue}}
 	// With an idempotency key, the secret must be given again without being kept in clear.
-	endpoint := api.WithHeader("Idempotency-Key", "create").CreateEndpoint(url, fields)
+	endpoint := api.WithHeader("Idempotency-Key", salt).CreateEndpoint(url, fields)
 	made := api.CreateEndpoint(cluster.NewReceiver().URL)
 	rolled := rollSecret(api.WithHeader("Idempotency-Key", "roll"), made, 0)
 	require.Equal(t, brought, endpoint.Secret)
@@ -75,7 +76,7 @@ func TestSecretsAreOnlyInTheAnswersThatCreateThem(t *testing.T) {
 	require.True(t, reveals(places["the dump"], "no secret"), "the search cannot even find a payload")
 
 	secrets := []string{
-		brought, password, "p%40ss-in-the-url", "user:" + password, headerValue,
+		brought, password, "p%40ss-in-the-url", "user:" + password, headerValue, salt,
 		strings.TrimPrefix(key.Key, "sk_test_"), harness.RootKey, decodeBase64(t, harness.EncryptionKey),
 		decodeBase64(t, strings.TrimPrefix(made.Secret, "whsec_")), made.Secret, decodeBase64(t, strings.TrimPrefix(rolled, "whsec_")), rolled,
 	}

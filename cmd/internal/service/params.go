@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
 	"strings"
 	"sync"
@@ -148,7 +149,8 @@ func UnknownParam(param string) *domain.Error {
 	return domain.Refuse(domain.Invalid, "unknown_parameter", param, "%s is not a field of this request: remove it, or check its spelling", param)
 }
 
-// idempotency ties a key to the request that it came with.
+// idempotency ties a key to the request that it came with. The request may hold a password,
+// so the key salts its hash and is itself hashed: a dump has nothing to check a guess against.
 func idempotency(c Caller, kind, key string, request ...any) (projections.Idempotency, error) {
 	if key == "" {
 		return projections.Idempotency{}, nil
@@ -157,6 +159,6 @@ func idempotency(c Caller, kind, key string, request ...any) (projections.Idempo
 		return projections.Idempotency{}, err
 	}
 	hash := sha256.New()
-	err := json.NewEncoder(hash).Encode(request)
-	return projections.NewIdempotency(c.Scope, kind, key, hash.Sum(nil)), err
+	err := json.NewEncoder(hash).Encode(append(request, key))
+	return projections.NewIdempotency(c.Scope, kind, fmt.Sprintf("%x", sha256.Sum256([]byte(key))), hash.Sum(nil)), err
 }
