@@ -75,6 +75,8 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}()
 	if strings.HasPrefix(r.URL.Path, "/v1/") {
 		r.URL.Path = strings.TrimSuffix(r.URL.Path, "/")
+	} else if isProbe(r.URL.Path) {
+		r = asProbe(r)
 	}
 	a.Router.ServeHTTP(w, r)
 }

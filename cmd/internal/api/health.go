@@ -20,6 +20,18 @@ func (a *API) healthRoutes() {
 	a.probe("/readyz", "getReadiness", "Check that this node can take events", a.Ready)
 }
 
+// asProbe makes a plain GET of what monitors send to the health routes: a HEAD, or a query to defeat caches.
+// The server keeps the original request, and so still sends no body for a HEAD.
+func asProbe(r *http.Request) *http.Request {
+	r = r.Clone(r.Context())
+	if r.URL.RawQuery = ""; r.Method == http.MethodHead {
+		r.Method = http.MethodGet
+	}
+	return r
+}
+
+func isProbe(path string) bool { return path == "/healthz" || path == "/readyz" }
+
 func (a *API) probe(path, id, summary string, check func(context.Context) error) {
 	huma.Register(a.huma, huma.Operation{
 		Method: http.MethodGet, Path: path, OperationID: id, Tags: []string{"Health"}, Summary: summary, Description: summary + ". No key.",

@@ -37,7 +37,7 @@ func (a *API) Monitoring(open bool) http.Handler {
 		switch path := r.URL.Path; {
 		case path == metricsPath && open && r.Method == http.MethodGet:
 			a.Metrics.ServeHTTP(w, r)
-		case path == metricsPath || path == "/healthz" || path == "/readyz":
+		case path == metricsPath || isProbe(path):
 			a.ServeHTTP(w, r)
 		default:
 			w.Header().Set(requestIDHeader, domain.NewID(domain.RequestPrefix))
