@@ -41,6 +41,9 @@ func ParseEmails(param string, texts []string) ([]string, error) {
 			continue
 		}
 		address, err := mail.ParseAddress(strings.TrimSpace(text))
+		if err == nil { // parsing drops the quotes that "a b"@example.com needs
+			_, err = mail.ParseAddress(address.Address)
+		}
 		if err != nil || CheckText(param, address.Address, MaxNameBytes) != nil {
 			return nil, InvalidParam(param, "holds %.80q, which is not an email address", text)
 		}

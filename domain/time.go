@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -15,10 +16,13 @@ func FormatTime(t time.Time) string { return t.UTC().Format(TimeLayout) }
 // lastSecond is the end of the year 9999. Larger numbers are usually milliseconds.
 const lastSecond = 253402300799
 
+// compactDate matches 2027 and 20270102. As seconds they would be in 1970, and a replay would send everything.
+var compactDate = regexp.MustCompile(`^20\d\d([01]\d[0-3]\d)?$`)
+
 // ParseTime reads RFC 3339 with any offset, a bare date in UTC, or Unix seconds.
 func ParseTime(param, text string) (time.Time, error) {
 	text = strings.ToUpper(strings.TrimSpace(text))
-	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds >= 0 && seconds <= lastSecond {
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds >= 0 && seconds <= lastSecond && !compactDate.MatchString(text) {
 		return time.UnixMicro(int64(seconds * 1e6)).UTC(), nil
 	}
 	if t, err := time.Parse(time.DateOnly, text); err == nil {

@@ -35,7 +35,9 @@ func TestADateIsMidnightUTC(t *testing.T) {
 	assert.Equal(t, "2027-01-02T00:00:00.000000Z", domain.FormatTime(parsed))
 }
 
-var badTimes = []string{"", "yesterday", "01/02/2027", "2027-01-02T15:04:05", "2027-02-30", "1798902245000", "-1", "NaN", "Inf", "9999-12-31T23:00:00-05:00"}
+var badTimes = []string{
+	"", "yesterday", "01/02/2027", "2027", "20270102", "2027-01-02T15:04:05", "2027-02-30", "1798902245000", "-1", "NaN", "Inf", "9999-12-31T23:00:00-05:00",
+}
 
 func TestAnAmbiguousTimeIsRefused(t *testing.T) {
 	for _, text := range badTimes {
