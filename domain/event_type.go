@@ -3,6 +3,8 @@ package domain
 import (
 	"bytes"
 	"errors"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -34,6 +36,11 @@ func (*EventType) Kind() Kind { return KindEventType }
 
 // Current is the version that events take by default.
 func (t *EventType) Current() EventTypeVersion { return t.Versions[0] }
+
+// HasExample is false if the current version was given none, and its schema refuses the {} that stands in.
+func (t *EventType) HasExample() bool {
+	return t.Check(t.Current().Version, []byte(t.Current().Example)) == nil
+}
 
 // Check holds data to the schema of a version. A version that the catalog does
 // not know is held to the current one.
@@ -96,14 +103,28 @@ func CheckSchema(schema *jsonschema.Schema, param string, data []byte) (err erro
 	for len(violation.Causes) > 0 {
 		violation = violation.Causes[0]
 	}
-	path := append([]string{param}, violation.InstanceLocation...)
+	path := slices.Clone(violation.InstanceLocation)
 	switch broken := violation.ErrorKind.(type) {
 	case *kind.Required:
 		path = append(path, broken.Missing[0])
 	case *kind.AdditionalProperties:
 		path = append(path, broken.Properties[0])
 	}
-	field := Excerpt(strings.Join(path, "."), MaxNameBytes)
+	field := Excerpt(param+spellPath(value, path), MaxNameBytes)
 	return Refuse(Invalid, "schema_violation", field,
 		"%s breaks the event type's schema: %s", field, Excerpt(violation.BasicOutput().Error.String(), 300))
+}
+
+// spellPath writes a place within a value as other refusals do: .lines[1].amount.
+func spellPath(value any, path []string) (spelled string) {
+	for _, step := range path {
+		switch parent := value.(type) {
+		case []any:
+			index, _ := strconv.Atoi(step)
+			spelled, value = spelled+"["+step+"]", parent[index]
+		case map[string]any:
+			spelled, value = spelled+"."+step, parent[step]
+		}
+	}
+	return spelled
 }

@@ -92,7 +92,7 @@ func TestTheCatalog(t *testing.T) {
 		`{}`:                     "data.id",
 		`{"id":7}`:               "data.id",
 		`{"id":"in_1","note":1}`: "data.note",
-		`{"id":"in_1","lines":[{"amount":1},{"amount":-1}]}`: "data.lines.1.amount",
+		`{"id":"in_1","lines":[{"amount":1},{"amount":-1}]}`: "data.lines[1].amount",
 		`{"id":"in_1","lines":[{"amount":1e9999999}]}`:       "data",
 	}
 
@@ -166,6 +166,15 @@ func TestATestEvent(t *testing.T) {
 		assert.Len(t, receiver.Requests(), 1)
 		assert.JSONEq(t, string(before), string(api.Get("/v1/webhook_endpoints/"+endpoint.ID).Body))
 		assert.Empty(t, api.Deliveries())
+	})
+
+	t.Run("is a ping rather than data that breaks the type's own schema", func(t *testing.T) {
+		cluster := shared.Subtest(t)
+		api, receiver := cluster.API(), cluster.NewReceiver()
+		putEventType(api, "invoice.sent", `{"schema":`+invoiceSchema+`}`)
+
+		send(api, api.CreateEndpoint(receiver.URL), `{"type":"invoice.sent"}`)
+		assert.Equal(t, "webhook.ping", receiver.Requests()[0].Event(t).Type)
 	})
 
 	t.Run("says why there was no answer, even at a disabled endpoint", func(t *testing.T) {

@@ -68,7 +68,7 @@ func (s *Service) testEvent(c Caller, endpoint *domain.Endpoint, eventType strin
 	}
 	entry := s.catalogEntry(eventType)
 	// Bare data has no "test" field, so in live mode an example could pass for the real thing.
-	if entry == nil || endpoint.Livemode() && endpoint.PayloadFormat == domain.FormatData {
+	if entry == nil || !entry.HasExample() || endpoint.Livemode() && endpoint.PayloadFormat == domain.FormatData {
 		entry = domain.Builtin(domain.PingType)
 	}
 	draft := domain.Draft{
