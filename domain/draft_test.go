@@ -91,7 +91,7 @@ func FuzzPrepare(f *testing.F) {
 		valid := json.Compact(&want, []byte(data)) == nil && utf8.ValidString(data) && want.Bytes()[0] == '{'
 		draft := draftWith(data)
 		if err := draft.Prepare(); err != nil {
-			tooDeep := strings.Contains(requireRefusal(t, err, "data").Detail, "levels deep")
+			tooDeep := strings.Contains(requireRefusal(t, err, "data"), "levels deep")
 			require.True(t, !valid || tooDeep, "encoding/json accepts it")
 			return
 		}

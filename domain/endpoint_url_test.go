@@ -40,7 +40,7 @@ var badURLs = []string{
 func TestABadURLIsRefusedWithoutBeingRepeated(t *testing.T) {
 	for _, text := range badURLs {
 		_, _, err := domain.ParseURL("url", text, domain.Live)
-		assert.NotContains(t, requireRefusal(t, err, "url", text).Detail, "hunter2")
+		assert.NotContains(t, requireRefusal(t, err, "url", text), "hunter2")
 	}
 }
 

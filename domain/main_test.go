@@ -18,11 +18,11 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// requireRefusal requires an error that is fit to show, and that names the field.
-func requireRefusal(t require.TestingT, err error, param string, about ...any) *domain.Error {
+// requireRefusal requires an error that is fit to show, and that names the field. It returns the detail.
+func requireRefusal(t require.TestingT, err error, param string, about ...any) string {
 	var refusal *domain.Error
 	require.ErrorAs(t, err, &refusal, about...)
 	require.Equal(t, param, refusal.Param, about...)
 	require.Contains(t, refusal.Detail, param, about...)
-	return refusal
+	return refusal.Detail
 }

@@ -23,10 +23,10 @@ func Acknowledges(status int) bool { return status >= 200 && status < 300 }
 // Retryable reports whether a failure with this status is worth another try.
 // Status zero stands for no response.
 func (e *Endpoint) Retryable(status int) bool {
-	switch {
-	case status == http.StatusGone:
+	switch status {
+	case http.StatusGone:
 		return false
-	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests:
+	case http.StatusRequestTimeout, http.StatusTooManyRequests:
 		return true
 	default:
 		return status/100 != 4 || e.RetryClientErrors

@@ -88,7 +88,7 @@ func (p *Problem) sign(w http.ResponseWriter) *Problem {
 }
 
 func writeProblem(w http.ResponseWriter, problem *Problem) {
-	problem.sign(w)
+	problem = problem.sign(w)
 	w.Header().Set("Content-Type", problemType)
 	w.WriteHeader(problem.Status)
 	_ = encode(w, problem) // the client has gone
