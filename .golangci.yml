@@ -18,6 +18,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # These test helpers return the error that they have checked, for a closer look.
+      - linters: [errcheck]
+        source: 'requireRefusal\(|\.ExpectError\('
 
   settings:
     nolintlint:
