@@ -90,7 +90,10 @@ func (s *Sender) post(deadline time.Time, t *target, m message) (response wire.R
 		header, body := s.request(t, m)
 		header.Add("Authorization", "Bearer "+token.AccessToken)
 		response, err = t.client.Post(deadline, t.destination, header, body)
-		if response.Body = redact(response.Body, []byte(token.AccessToken)); response.Status != http.StatusUnauthorized {
+		if len(response.Body) > 0 {
+			response.Body = redact(response.Body, domain.Echoes(token.AccessToken))
+		}
+		if response.Status != http.StatusUnauthorized {
 			break
 		}
 	}

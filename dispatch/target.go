@@ -24,7 +24,7 @@ type target struct {
 	tokens      *tokenSource // or nil
 	destination wire.Destination
 	header      wire.Header
-	hidden      [][]byte // write-only values that a receiver might echo
+	hidden      []string // write-only values that a receiver might echo
 }
 
 // prepare decrypts and parses what sending needs. last is the endpoint's previous target, or nil.
@@ -55,10 +55,7 @@ func (s *Sender) prepare(ctx context.Context, endpoint *domain.Endpoint, last *t
 			return nil, err
 		}
 	}
-	t.header = s.fixedHeader(t.credentials)
-	for _, value := range t.credentials.WriteOnly() {
-		t.hidden = append(t.hidden, []byte(value))
-	}
+	t.header, t.hidden = s.fixedHeader(t.credentials), t.credentials.WriteOnly()
 	return t, nil
 }
 
@@ -82,17 +79,17 @@ func (s *Sender) authenticate(mode string, auth *domain.Auth) (client *wire.Clie
 
 // excerpt is the start of a response. A receiver that echoes its request does not get credentials into the log.
 func (t *target) excerpt(response []byte) []byte {
-	for _, value := range t.hidden {
-		response = redact(response, value)
-	}
+	response = redact(response, t.hidden)
 	return append([]byte(nil), response[:min(len(response), domain.ResponseExcerptBytes)]...)
 }
 
-func redact(text, secret []byte) []byte {
-	if !bytes.Contains(text, secret) { // spares a copy
-		return text
+func redact(text []byte, secrets []string) []byte {
+	for _, secret := range secrets {
+		if len(text) >= len(secret) && bytes.Contains(text, []byte(secret)) { // spares the copies
+			text = bytes.ReplaceAll(text, []byte(secret), []byte("[redacted]"))
+		}
 	}
-	return bytes.ReplaceAll(text, secret, []byte("[redacted]"))
+	return text
 }
 
 // targetCache holds a queue's target. Unlike the rest of the queue, workers use it without the dispatcher's lock.

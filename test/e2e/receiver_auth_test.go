@@ -32,7 +32,7 @@ func withGrant(tokenURL string) harness.Object {
 	}}}
 }
 
-// issueTokens gives issued-token-1, issued-token-2 and so on to the right client.
+// issueTokens gives issued/token-1, issued/token-2 and so on to the right client.
 func issueTokens(lifeSeconds int) harness.Reply {
 	var issued atomic.Int64
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -40,7 +40,7 @@ func issueTokens(lifeSeconds int) harness.Reply {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		tokenAnswer(http.StatusOK, fmt.Sprintf(`{"access_token":"issued-token-%d","token_type":"bearer","expires_in":%d}`, issued.Add(1), lifeSeconds))(w, r)
+		tokenAnswer(http.StatusOK, fmt.Sprintf(`{"access_token":"issued/token-%d","token_type":"bearer","expires_in":%d}`, issued.Add(1), lifeSeconds))(w, r)
 	}
 }
 
@@ -67,7 +67,8 @@ func TestOAuth2(t *testing.T) {
 		cluster := cluster.Subtest(t)
 		api, tokens := cluster.API(), cluster.NewReceiver(issueTokens(3600))
 		receiver := cluster.NewReceiver(func(w http.ResponseWriter, r *http.Request) {
-			_, _ = io.WriteString(w, r.Header.Get("Authorization")+" "+grantSecret)
+			token := r.Header.Get("Authorization")
+			_, _ = io.WriteString(w, token+" "+strings.ReplaceAll(token, "/", `\/`)+" "+grantSecret)
 		})
 		endpoint := api.CreateEndpoint(receiver.URL, withGrant(tokens.URL))
 		api.PublishMany("invoice.paid", 30)
@@ -75,16 +76,16 @@ func TestOAuth2(t *testing.T) {
 		setControls(api, endpoint, harness.Object{"description": "changed"}).Expect(http.StatusOK)
 		delivery := api.WaitForOutcome(api.Publish("invoice.paid", `{}`), endpoint)
 
-		assert.Equal(t, "Bearer issued-token-1", authorizationsAt(receiver)[30])
+		assert.Equal(t, "Bearer issued/token-1", authorizationsAt(receiver)[30])
 		require.Len(t, tokens.Requests(), 1)
 		form, err := url.ParseQuery(string(tokens.Requests()[0].Body))
 		require.NoError(t, err)
 		assert.Equal(t, url.Values{"grant_type": {"client_credentials"}, "scope": {"a b"}, "audience": {"api"}}, form)
 
-		assert.Equal(t, "Bearer [redacted] [redacted]", delivery.Attempts[0].ResponseBody)
+		assert.Equal(t, "Bearer [redacted] Bearer [redacted] [redacted]", delivery.Attempts[0].ResponseBody)
 		assert.Equal(t, harness.Object{"token_url": tokens.URL, "client_id": "hooks", "scopes": []any{"a", "b"}, "audience": "api"},
 			controlsOf(api, endpoint).Auth["oauth2"])
-		assert.Empty(t, foundInDump(t, cluster, grantSecret, "issued-token-1"))
+		assert.Empty(t, foundInDump(t, cluster, grantSecret, "issued/token-1"))
 		assert.NotContains(t, cluster.Node().Stderr(), grantSecret)
 	})
 
@@ -99,7 +100,7 @@ func TestOAuth2(t *testing.T) {
 
 		assert.Equal(t, []any{"succeeded", 1}, []any{renewed.Status, renewed.AttemptCount})
 		assert.Equal(t, []any{"client_error", 1}, []any{refused.FailureReason, refused.AttemptCount})
-		assert.Equal(t, []string{"Bearer issued-token-1", "Bearer issued-token-2", "Bearer issued-token-2", "Bearer issued-token-3"}, authorizationsAt(receiver))
+		assert.Equal(t, []string{"Bearer issued/token-1", "Bearer issued/token-2", "Bearer issued/token-2", "Bearer issued/token-3"}, authorizationsAt(receiver))
 	})
 
 	t.Run("a token about to expire is replaced", func(t *testing.T) {
@@ -110,7 +111,7 @@ func TestOAuth2(t *testing.T) {
 		for range 2 {
 			api.WaitForOutcome(api.Publish("invoice.paid", `{}`), endpoint)
 		}
-		assert.Equal(t, []string{"Bearer issued-token-1", "Bearer issued-token-2"}, authorizationsAt(receiver))
+		assert.Equal(t, []string{"Bearer issued/token-1", "Bearer issued/token-2"}, authorizationsAt(receiver))
 	})
 
 	t.Run("no token is a retryable attempt with its cause", func(t *testing.T) {
