@@ -55,6 +55,7 @@ func TestBadInputNamesItsFieldAndStoresNothing(t *testing.T) {
 		{change, `{"headers":{` + strings.Join(tooManyHeaders, ",") + `}}`, 422, "headers", "limit is 50"},
 		{"POST " + endpoint + "/roll_secret", `{"overlap_hours":169}`, 422, "overlap_hours", "168"},
 		{"POST " + endpoint + "/test", `{"type":"not a type"}`, 422, "type", "invoice.paid"},
+		{"POST /v1/events?idempotency_key=a", `{"type":"a","data":{}}`, 422, "idempotency_key", "remove it"},
 		{"POST /v1/keys", `{"mode":"test","role":"root"}`, 422, "role", "owner, publisher, admin, member"},
 		{"POST /v1/keys", `{"role":"admin"}`, 422, "mode", "required"},
 		{"POST /v1/keys", `{"org":"a b","mode":"test","role":"admin"}`, 422, "org", "A-Z"},

@@ -1,10 +1,12 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"reflect"
 	"strconv"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -35,7 +37,7 @@ func handlePublish[Params, Result any](a *API, r route, limit int64,
 		defer in.hold.release()
 		var params Params
 		if err == nil {
-			err = decode(in.body, &params)
+			err = cmp.Or(refuseQuery(request), decode(in.body, &params))
 		}
 		if err != nil {
 			a.refuse(w, err)
@@ -59,6 +61,15 @@ func handlePublish[Params, Result any](a *API, r route, limit int64,
 		w.WriteHeader(r.status)
 		_ = encode(w, result)
 	})
+}
+
+// refuseQuery keeps ?idempotency_key=… and the like from being silently ignored.
+func refuseQuery(r *http.Request) error {
+	if r.URL.RawQuery == "" {
+		return nil
+	}
+	name, _, _ := strings.Cut(r.URL.RawQuery, "=")
+	return service.UnknownParam(domain.Excerpt(name, domain.MaxNameBytes))
 }
 
 func describePublish(document *huma.OpenAPI, operation *huma.Operation, params, result reflect.Type) {
