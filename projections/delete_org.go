@@ -34,9 +34,21 @@ func (tx *Tx) DeleteOrg(org domain.Org, actor string) []*domain.Endpoint {
 	org.Deleted, org.Name, org.AdminEmails = true, "", nil
 	tx.Put(&org, audit)
 	tx.DestroyDataKey(&org)
-	tx.Batch.Queue(`DELETE FROM hooklog.idempotency_keys WHERE org = $1 AND key LIKE 'change:%'`, org.ID)
 	tx.Batch.Queue(`DELETE FROM hooklog.logins WHERE org = $1`, org.ID)
 	return endpoints
+}
+
+// HistoryStart is the first position that is an org's own, or zero for any. An id
+// can pass from a deleted org to another customer, who must not inherit its history.
+func (d *Directory) HistoryStart(id string) domain.Position {
+	switch org := Find[*domain.Org](d, id); {
+	case org != nil && org.Deleted: // the new org has not had its first use
+		return org.Updated + 1
+	case org != nil && org.Successor:
+		return org.Number
+	default:
+		return 0
+	}
 }
 
 func heldBy[T domain.Object](org domain.Org) func(T) bool {

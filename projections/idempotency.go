@@ -3,6 +3,7 @@ package projections
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -74,7 +75,10 @@ func (tx *Tx) loadClaims(keys []Idempotency) error {
 	var key scopedKey
 	var found claim
 	_, err = pgx.ForEachRow(rows, []any{&key.Org, &key.Mode, &key.key, &found.fingerprint, &found.facts}, func() error {
-		tx.claims[key], found = new(found), claim{}
+		if slices.Max(found.facts) >= tx.Directory.HistoryStart(key.Org) {
+			tx.claims[key] = new(found)
+		}
+		found = claim{}
 		return nil
 	})
 	if err != nil {

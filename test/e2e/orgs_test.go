@@ -92,6 +92,18 @@ func TestOrgsAndTheirKeys(t *testing.T) {
 		root.Get("/v1/orgs/" + cluster.Org).ExpectProblem(http.StatusNotFound)
 	})
 
+	t.Run("a deleted org's idempotency keys are free again", func(t *testing.T) {
+		cluster := shared.Subtest(t)
+		root := cluster.API().WithHeader("Idempotency-Key", "seed-1")
+		first := root.Publish("invoice.paid", `{}`)
+		cluster.API().Do(http.MethodDelete, "/v1/orgs/"+cluster.Org, nil).Expect(http.StatusOK)
+
+		second := root.Publish("invoice.paid", `{}`)
+
+		assert.NotEqual(t, first.ID, second.ID)
+		assert.Equal(t, second.ID, root.Publish("invoice.paid", `{}`).ID)
+	})
+
 	t.Run("whoever gets a deleted org's id sees nothing of its history", func(t *testing.T) {
 		cluster := shared.Subtest(t)
 		root := cluster.API()
@@ -111,7 +123,8 @@ func TestOrgsAndTheirKeys(t *testing.T) {
 		for _, route := range []string{
 			"GET /v1/events/" + delivery.Event, "DELETE /v1/events/" + delivery.Event + "/data", "GET /v1/events?starting_after=" + delivery.Event,
 			"GET /v1/webhook_deliveries/" + delivery.ID, "GET /v1/webhook_deliveries?event=" + delivery.Event,
-			"GET /v1/webhook_deliveries?endpoint=" + delivery.Endpoint,
+			"GET /v1/webhook_deliveries?endpoint=" + delivery.Endpoint, "POST /v1/events/" + delivery.Event + "/replay",
+			"POST /v1/webhook_deliveries/" + delivery.ID + "/redeliver", "POST /v1/webhook_deliveries/" + delivery.ID + "/skip",
 		} {
 			method, path, _ := strings.Cut(route, " ")
 			assert.Equal(t, http.StatusNotFound, heir.Do(method, path, nil).Status, route)

@@ -132,15 +132,20 @@ func (s *Service) deliveryFilter(ctx context.Context, c Caller, query DeliveryQu
 	return filter, nil
 }
 
+func (s *Service) findDelivery(ctx context.Context, q store.Querier, c Caller, id string) (*projections.Delivery, error) {
+	delivery, err := projections.FindDelivery(ctx, q, c.Scope, id)
+	if err == nil && delivery.Event < s.historyStart(c) {
+		return nil, domain.NotFound("delivery", id)
+	}
+	return delivery, err
+}
+
 // GetDelivery fetches a delivery with every attempt.
 func (s *Service) GetDelivery(ctx context.Context, c Caller, id string) (Delivery, error) {
 	if err := c.Require(domain.MayRead); err != nil {
 		return Delivery{}, err
 	}
-	delivery, err := projections.FindDelivery(ctx, s.reads(), c.Scope, id)
-	if err == nil && delivery.Event < s.historyStart(c) {
-		err = domain.NotFound("delivery", id)
-	}
+	delivery, err := s.findDelivery(ctx, s.reads(), c, id)
 	if err != nil {
 		return Delivery{}, err
 	}

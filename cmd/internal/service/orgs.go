@@ -34,17 +34,9 @@ func (s *Service) orgView(c Caller, org *domain.Org) Org {
 	return view
 }
 
-// historyStart is the first position that the caller may see, or zero for any. An id
-// can pass from a deleted org to another customer, who must not inherit its history.
+// historyStart is the first position that the caller may see, or zero for any.
 func (s *Service) historyStart(c Caller) domain.Position {
-	switch org := projections.Find[*domain.Org](s.directory(), c.Reach.Org); {
-	case org != nil && org.Deleted: // a portal link can come before the new org's first use
-		return org.Updated + 1
-	case org != nil && org.Successor:
-		return org.Number
-	default:
-		return 0
-	}
+	return s.directory().HistoryStart(c.Reach.Org)
 }
 
 // GetOrg fetches one org.

@@ -79,7 +79,7 @@ func (s *Service) StartReplay(ctx context.Context, c Caller, params ReplayParams
 		return view, false, err
 	}
 	var replay *domain.Replay
-	err = s.Ledger.Transact(ctx, func(tx *projections.Tx) (err error) {
+	err = s.transact(ctx, c, func(tx *projections.Tx) (err error) {
 		replay, repeated, err = projections.Once(tx, key, func() (*domain.Replay, error) {
 			replay, err := s.planReplay(c, params)
 			if err == nil {

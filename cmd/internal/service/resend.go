@@ -42,7 +42,7 @@ func (s *Service) moveDelivery(ctx context.Context, c Caller, id, action string,
 ) (Delivery, error) {
 	var delivery *projections.Delivery
 	err := s.change(ctx, c, domain.MayManage, func(tx *projections.Tx) (err error) {
-		if delivery, err = projections.FindDelivery(tx.Context(), tx.Conn, c.Scope, id); err != nil {
+		if delivery, err = s.findDelivery(tx.Context(), tx.Conn, c, id); err != nil {
 			return err
 		}
 		endpoint := tx.Directory.Endpoint(delivery.Endpoint)
@@ -91,12 +91,12 @@ func (s *Service) ReplayEvent(ctx context.Context, c Caller, id string, params R
 	if err := c.RequireWrite(domain.MayManage); err != nil {
 		return list, err
 	}
-	event, err := s.Ledger.FindEvent(ctx, c.Scope, id)
+	event, err := s.findEvent(ctx, c, id)
 	if err != nil {
 		return list, err
 	}
 	var deliveries []*projections.Delivery
-	err = s.Ledger.Transact(ctx, func(tx *projections.Tx) (err error) {
+	err = s.transact(ctx, c, func(tx *projections.Tx) (err error) {
 		if deliveries, err = s.replayTargets(tx, c, event, params.Endpoint); err != nil {
 			return err
 		}
