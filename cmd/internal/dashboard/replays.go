@@ -1,6 +1,8 @@
 package dashboard
 
 import (
+	"cmp"
+	"context"
 	"time"
 
 	"github.com/hooklog/hooklog/cmd/internal/service"
@@ -15,51 +17,75 @@ func (v *visit) listReplays() error {
 	return v.render("replays", data{"Rows": replays.Data, "Next": next(replays, func(r service.Replay) string { return *r.ID })})
 }
 
-// newReplay suggests the last day, or for one endpoint its whole life, which holds all that it missed.
+// newReplay suggests the last day. For one endpoint it suggests and counts its whole life, which holds all that it missed.
 func (v *visit) newReplay() error {
-	since := time.Now().UTC().Add(-24 * time.Hour).Truncate(time.Minute)
-	if id := v.field("endpoint"); id != "" {
-		endpoint, err := v.Service.GetEndpoint(v.ctx, v.Caller, id)
-		if err != nil {
-			return err
-		}
-		since, _ = time.Parse(time.RFC3339, endpoint.CreatedAt) // the service wrote it
+	v.Form.Set("only", cmp.Or(v.field("only"), domain.OnlyUnacknowledged))
+	if v.field("endpoint") == "" {
+		v.Form.Set("since", time.Now().UTC().Add(-24*time.Hour).Truncate(time.Minute).Format(pickerLayout))
+		return v.renderReplayForm(nil, data{})
 	}
-	v.Form.Set("since", since.Format(pickerLayout))
-	if v.field("only") == "" {
-		v.Form.Set("only", domain.OnlyUnacknowledged)
+	endpoint, err := v.Service.GetEndpoint(v.ctx, v.Caller, v.field("endpoint"))
+	if err != nil {
+		return err
 	}
-	return v.renderReplayForm(data{})
+	created, _ := time.Parse(time.RFC3339, endpoint.CreatedAt) // the service wrote it
+	v.Form.Set("since", created.Format(pickerLayout))
+	return v.countReplay()
 }
 
-func (v *visit) renderReplayForm(page data) (err error) {
+func (v *visit) renderReplayForm(refusal error, page data) (err error) {
+	if err := v.keep(refusal); err != nil {
+		return err
+	}
 	if page["Endpoints"], err = v.endpointChoices(); err != nil {
 		return err
 	}
 	return v.render("replay_form", page)
 }
 
-// startReplay only counts, until the visitor has seen the count and confirms it.
+// startReplay only counts, until the visitor confirms.
 func (v *visit) startReplay() error {
-	var replay service.Replay
-	rate, err := v.number("rate_limit")
-	if err == nil {
-		replay, _, err = v.Service.StartReplay(v.ctx, v.Caller, service.ReplayParams{
-			Since: service.Time(v.time("since")), Until: service.Time(v.time("until")), Endpoint: v.field("endpoint"),
-			Types: v.list("types"), Only: v.field("only"), IncludeEarlier: v.Form.Has("include_earlier"), RateLimit: rate,
-			DryRun: !v.Form.Has("start"),
-		}, v.field("once"))
+	if !v.Form.Has("start") {
+		return v.countReplay()
 	}
-	switch {
-	case v.keep(err) != nil:
-		return err
-	case err != nil:
-		return v.renderReplayForm(data{})
-	case replay.DryRun:
-		return v.renderReplayForm(data{"Count": replay})
+	replay, err := v.submitReplay(v.ctx, false)
+	if err != nil {
+		return v.renderReplayForm(err, data{})
+	}
+	return v.redirect(v.Base() + "/replays/" + *replay.ID)
+}
+
+// countPatience is how long a page waits for a count, which reads every event in
+// the range. After that it is served without one, and asks again with "wait".
+const countPatience = 100 * time.Millisecond
+
+func (v *visit) countReplay() error {
+	ctx := v.ctx
+	if !v.Form.Has("wait") {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, countPatience)
+		defer cancel()
+	}
+	switch count, err := v.submitReplay(ctx, true); {
+	case err == nil:
+		return v.renderReplayForm(nil, data{"Count": count})
+	case ctx.Err() != nil:
+		return v.renderReplayForm(nil, data{"Counting": true})
 	default:
-		return v.redirect(v.Base() + "/replays/" + *replay.ID)
+		return v.renderReplayForm(err, data{})
 	}
+}
+
+func (v *visit) submitReplay(ctx context.Context, dryRun bool) (replay service.Replay, err error) {
+	rate, err := v.number("rate_limit")
+	if err != nil {
+		return replay, err
+	}
+	replay, _, err = v.Service.StartReplay(ctx, v.Caller, service.ReplayParams{
+		Since: service.Time(v.time("since")), Until: service.Time(v.time("until")), Endpoint: v.field("endpoint"),
+		Types: v.list("types"), Only: v.field("only"), IncludeEarlier: v.Form.Has("include_earlier"), RateLimit: rate, DryRun: dryRun,
+	}, v.field("once"))
+	return replay, err
 }
 
 func (v *visit) showReplay() error {

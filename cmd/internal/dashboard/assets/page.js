@@ -71,12 +71,25 @@ for (const block of all("pre[data-json]")) {
   });
 }
 
+const partOf = async (response, id) => new DOMParser().parseFromString(await response.text(), "text/html").getElementById(id);
+
+// Fetches the count that a replay's form was served without. If that fails, the button that does the same comes back.
+async function finishCount(button) {
+  const part = button.closest("#count");
+  const request = fetch(button.form.action, { method: "POST", body: new URLSearchParams(new FormData(button.form, button)) });
+  button.hidden = true;
+  const counted = await request.then((response) => partOf(response, part.id)).catch(() => null);
+  if (counted) part.replaceChildren(...counted.childNodes);
+  else button.hidden = false;
+}
+all('#count [name="wait"]').forEach(finishCount);
+
 // Keeps a part of the page current while it is under way, and reloads the page when it ends.
 async function refresh(part, wait) {
   try {
     const response = document.hidden ? null : await fetch(location.href);
     if (response && response.status < 500) {
-      const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById(part.id);
+      const fresh = await partOf(response, part.id);
       if (!fresh?.hasAttribute("data-refresh")) return location.reload();
       if (fresh.textContent !== part.textContent) {
         part.replaceChildren(...fresh.childNodes);
