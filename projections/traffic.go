@@ -84,7 +84,7 @@ type Period struct {
 	domain.Traffic
 }
 
-// ReadTraffic returns count steps of one mode, of which the last holds now. A step is a whole number of minutes.
+// ReadTraffic returns count steps of one mode, of which the last holds now. A step is a multiple of trafficBucket.
 func ReadTraffic(ctx context.Context, q store.Querier, scope domain.Scope, now domain.Position, step time.Duration, count int) ([]Period, error) {
 	first := floor(now, step).Add(-step * time.Duration(count-1))
 	periods := make([]Period, count)

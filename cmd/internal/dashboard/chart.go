@@ -51,7 +51,7 @@ func newChart(c chart, periods []projections.Period, over span, measure func(pro
 	highest := 0.0
 	for i, period := range periods {
 		measured := measure(period)
-		measured.Note = period.Start.Format("Jan 2, 15:04 UTC: ") + measured.Note
+		measured.Note = period.Start.Format("Jan 2, 15:04:05 UTC: ") + measured.Note
 		c.Columns, highest = append(c.Columns, measured), max(highest, measured.Top())
 		if i%(len(periods)/timeLabels) == 0 {
 			c.Times = append(c.Times, period.Start.Format(over.layout))

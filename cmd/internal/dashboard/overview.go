@@ -16,31 +16,40 @@ type span struct {
 }
 
 var spans = []span{
+	{"15m", "15 minutes", 15 * time.Second, 60, "15:04"},
 	{"1h", "hour", time.Minute, 60, "15:04"},
 	{"24h", "24 hours", 30 * time.Minute, 48, "15:04"},
 	{"7d", "7 days", 3 * time.Hour, 56, "Jan 2"},
 }
 
-// chosenSpan is the one asked for. Without one, an org that is just starting gets the hour, where its first attempts can be told apart.
-func (v *visit) chosenSpan() (chosen span, overview service.Overview, err error) {
-	asked := slices.IndexFunc(spans, func(s span) bool { return s.Name == v.field("range") })
-	chosen = spans[1]
-	if asked >= 0 {
-		chosen = spans[asked]
+const usualSpan = 2 // of spans
+
+// chosenSpan is the one asked for. Without one it is the day, or a shorter
+// span that holds all of the day's attempts, where a newcomer can tell them apart.
+func (v *visit) chosenSpan() (span, service.Traffic, error) {
+	read := func(s span) (service.Traffic, error) { return v.Service.Traffic(v.ctx, v.Caller, s.step, s.steps) }
+	if asked := slices.IndexFunc(spans, func(s span) bool { return s.Name == v.field("range") }); asked >= 0 {
+		traffic, err := read(spans[asked])
+		return spans[asked], traffic, err
 	}
-	if overview, err = v.Service.Overview(v.ctx, v.Caller, chosen.step, chosen.steps); err != nil || asked >= 0 {
-		return chosen, overview, err
+	day, err := read(spans[usualSpan])
+	if err != nil || day.Total.Attempts() == 0 {
+		return spans[usualSpan], day, err
 	}
-	lately := overview.Periods[chosen.steps-2].Attempts() + overview.Periods[chosen.steps-1].Attempts()
-	if lately > 0 && lately == overview.Total.Attempts() {
-		chosen = spans[0]
-		overview, err = v.Service.Overview(v.ctx, v.Caller, chosen.step, chosen.steps)
+	for _, shorter := range spans[:usualSpan] {
+		if traffic, err := read(shorter); err != nil || traffic.Total.Attempts() >= day.Total.Attempts() {
+			return shorter, traffic, err
+		}
 	}
-	return chosen, overview, err
+	return spans[usualSpan], day, nil
 }
 
 func (v *visit) overview() error {
-	chosen, overview, err := v.chosenSpan()
+	chosen, traffic, err := v.chosenSpan()
+	if err != nil {
+		return err
+	}
+	condition, err := v.Service.Condition(v.ctx, v.Caller)
 	if err != nil {
 		return err
 	}
@@ -48,12 +57,14 @@ func (v *visit) overview() error {
 	if err != nil {
 		return err
 	}
-	recent, err := v.Service.ListDeliveries(v.ctx, v.Caller, service.DeliveryQuery{PageParams: service.PageParams{Limit: 6}})
-	if err != nil {
-		return err
+	var recent service.List[service.Delivery]
+	if v.Caller.Org != "" { // across orgs, a quiet mode's last deliveries lie behind all of the busy one's
+		if recent, err = v.Service.ListDeliveries(v.ctx, v.Caller, service.DeliveryQuery{PageParams: service.PageParams{Limit: 6}}); err != nil {
+			return err
+		}
 	}
 	return v.render("overview", data{
-		"Overview": overview, "Spans": spans, "Span": chosen, "Recent": recent.Data, "HasEndpoints": len(endpoints.Data) > 0,
-		"Attempts": attemptsChart(overview.Periods, chosen), "Latency": latencyChart(overview.Periods, chosen),
+		"Total": traffic.Total, "Condition": condition, "Spans": spans, "Span": chosen, "Recent": recent.Data, "HasEndpoints": len(endpoints.Data) > 0,
+		"Attempts": attemptsChart(traffic.Periods, chosen), "Latency": latencyChart(traffic.Periods, chosen),
 	})
 }

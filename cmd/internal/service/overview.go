@@ -11,11 +11,10 @@ import (
 	"github.com/hooklog/hooklog/store"
 )
 
-// Overview is how one mode of an org, or of all orgs, is doing.
-type Overview struct {
+// Traffic is the attempts of one mode of an org, or of all orgs, over some time.
+type Traffic struct {
 	Periods []projections.Period
 	Total   domain.Traffic
-	Condition
 }
 
 // Condition is what needs attention among some endpoints.
@@ -34,23 +33,28 @@ type Trouble struct {
 
 const maxTroubles = 5
 
-// Overview charts the last count steps of time. The caller must name a mode.
-func (s *Service) Overview(ctx context.Context, c Caller, step time.Duration, count int) (overview Overview, err error) {
+// Traffic counts the last count steps of time. The caller must name a mode.
+func (s *Service) Traffic(ctx context.Context, c Caller, step time.Duration, count int) (traffic Traffic, err error) {
+	if err := c.Require(domain.MayRead); err != nil {
+		return traffic, err
+	}
+	traffic.Periods, err = projections.ReadTraffic(ctx, s.reads(), c.Scope, s.Ledger.Store.Now(), step, count)
+	for _, period := range traffic.Periods {
+		traffic.Total.Add(period.Traffic)
+	}
+	return traffic, err
+}
+
+// Condition covers every endpoint that the caller sees. The caller must name a mode.
+func (s *Service) Condition(ctx context.Context, c Caller) (Condition, error) {
 	if err := s.beginRead(ctx, c, domain.MayRead); err != nil {
-		return overview, err
-	}
-	if overview.Periods, err = projections.ReadTraffic(ctx, s.reads(), c.Scope, s.Ledger.Store.Now(), step, count); err != nil {
-		return overview, err
-	}
-	for _, period := range overview.Periods {
-		overview.Total.Add(period.Traffic)
+		return Condition{}, err
 	}
 	endpoints := s.endpointsOf(c.Scope)
 	if c.Org == "" {
 		endpoints = projections.Select(s.directory(), func(e *domain.Endpoint) bool { return !e.Deleted && c.sees(e) })
 	}
-	overview.Condition, err = s.condition(ctx, c.Scope, 0, endpoints)
-	return overview, err
+	return s.condition(ctx, c.Scope, 0, endpoints)
 }
 
 // EndpointCondition is the Condition of one endpoint.
