@@ -68,6 +68,18 @@ func (v *visit) createPortalLink() error {
 	return v.renderOrg(data{"Link": link})
 }
 
+// deleteOrg takes the org's id typed out, since it cannot be undone.
+func (v *visit) deleteOrg() error {
+	if v.field("id") != v.Caller.Org {
+		_ = v.keep(domain.Refuse(domain.Invalid, "not_confirmed", "", "that is not this org's id, so nothing was deleted"))
+		return v.showOrg()
+	}
+	if _, err := v.Service.DeleteOrg(v.ctx, v.Caller, v.Caller.Org); err != nil {
+		return err
+	}
+	return v.redirect(v.In("") + "/orgs?done=org_deleted")
+}
+
 func (v *visit) listKeys() error {
 	if id := v.field("id"); id != "" {
 		key, err := v.Service.GetKey(v.ctx, v.Caller, id)

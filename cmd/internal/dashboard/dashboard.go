@@ -109,6 +109,7 @@ func (d *dashboard) addPages() {
 	d.page("GET /settings", own, (*visit).showOrg)
 	d.page("POST /settings", own, (*visit).saveOrg)
 	d.page("POST /settings/portal-link", own, (*visit).createPortalLink)
+	d.page("POST /settings/delete", own, (*visit).deleteOrg)
 	d.page("GET /keys", own, (*visit).listKeys)
 	d.page("POST /keys", own, (*visit).createKey)
 	d.page("POST /keys/{id}/revoke", own, (*visit).revokeKey)

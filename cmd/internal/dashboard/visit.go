@@ -170,6 +170,8 @@ var outcomes = map[string]string{
 	"erased":   "The payload was erased.",
 	"canceled": "The replay was canceled.",
 	"revoked":  "The key was revoked.",
+
+	"org_deleted": "The org was deleted, and its payloads are being erased.",
 }
 
 // Outcome reports on the action that led here.
