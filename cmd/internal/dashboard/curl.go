@@ -12,7 +12,8 @@ import (
 // The body goes through a pipe, since it may be longer than an argument can be.
 const curlScript = `body=%s
 id=%s t=$(date +%%s)
-key=$(printf %%s "${WEBHOOK_SECRET#whsec_}" | openssl base64 -d -A | od -An -vtx1 | tr -d ' \n')
+decode() { case $1 in whsec_*) printf %%s "${1#whsec_}" | openssl base64 -d -A ;; *) printf %%s "$1" ;; esac; }
+key=$(decode "$WEBHOOK_SECRET" | od -An -vtx1 | tr -d ' \n')
 v1=$(printf %%s "$t.$body" | openssl dgst -sha256 -hmac "$WEBHOOK_SECRET" -r | cut -d' ' -f1)
 standard=$(printf %%s "$id.$t.$body" | openssl dgst -sha256 -mac HMAC -macopt "hexkey:$key" -binary | openssl base64 -A)
 printf %%s "$body" | curl --globoff --include %s \

@@ -48,9 +48,26 @@ func (v *visit) showDelivery() error {
 	}
 	slices.Reverse(delivery.Attempts)
 	delivery.Attempts = delivery.Attempts[:min(len(delivery.Attempts), maxShownAttempts)]
-	return v.render("delivery", data{
-		"Delivery": delivery, "Request": request, "Cut": len(request.Body) > maxShownBytes, "Curl": curlCommand(delivery, request),
-	})
+	page := data{"Delivery": delivery, "Request": request, "Cut": len(request.Body) > maxShownBytes, "Curl": curlCommand(delivery, request)}
+	if delivery.Status == domain.Pending && !request.Deleted {
+		if page["Holder"], err = v.ahead(delivery); err != nil {
+			return err
+		}
+	}
+	return v.render("delivery", page)
+}
+
+// ahead is the other delivery that a pending one waits for, or nil.
+func (v *visit) ahead(delivery service.Delivery) (*service.Delivery, error) {
+	endpoint, err := v.Service.GetEndpoint(v.ctx, v.Caller, delivery.Endpoint)
+	if err != nil {
+		return nil, err
+	}
+	holder, err := v.holder(endpoint)
+	if holder == nil || holder.ID == delivery.ID {
+		return nil, err
+	}
+	return holder, nil
 }
 
 func (v *visit) resendDelivery() error {

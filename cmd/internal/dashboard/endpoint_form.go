@@ -66,6 +66,8 @@ func (v *visit) submitEndpoint(before service.Endpoint, save func(service.Endpoi
 	settings, err := v.changedSettings(endpointForm(before))
 	switch {
 	case err != nil:
+	case v.Form.Has("try") && v.field("filter") == "":
+		err = domain.InvalidParam("filter", "is empty, so every event is sent: write an expression to try")
 	case v.Form.Has("try"):
 		var results service.List[service.FilterResult]
 		if results, err = v.Service.TryFilter(v.ctx, v.Caller, service.TryFilterParams{Filter: v.field("filter"), Types: v.Form["enabled_events"]}); err == nil {

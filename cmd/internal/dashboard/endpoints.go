@@ -34,17 +34,17 @@ func (v *visit) showEndpoint() error {
 
 // renderEndpoint shows an endpoint, with its secret if it has just been given one.
 func (v *visit) renderEndpoint(endpoint service.Endpoint, page data) (err error) {
-	deliveries := func(status, order string, limit int) []service.Delivery {
+	deliveries := func(status string, limit int) []service.Delivery {
 		list, listErr := v.Service.ListDeliveries(v.ctx, v.Caller,
-			service.DeliveryQuery{Endpoint: endpoint.ID, Status: status, PageParams: service.PageParams{Limit: limit, Order: order}})
+			service.DeliveryQuery{Endpoint: endpoint.ID, Status: status, PageParams: service.PageParams{Limit: limit}})
 		err = cmp.Or(err, listErr)
 		return list.Data
 	}
-	page["Endpoint"], page["Recent"], page["Dead"] = endpoint, deliveries("", "desc", 10), deliveries(domain.Failed, "desc", 5)
-	if endpoint.Ordered {
-		page["Holding"] = deliveries(domain.Pending, "asc", 1)
-	}
+	page["Endpoint"], page["Recent"], page["Dead"] = endpoint, deliveries("", 10), deliveries(domain.Failed, 5)
 	if err != nil {
+		return err
+	}
+	if page["Holder"], err = v.holder(endpoint); err != nil {
 		return err
 	}
 	if page["Condition"], err = v.Service.EndpointCondition(v.ctx, v.Caller, endpoint.ID); err != nil {
@@ -54,6 +54,19 @@ func (v *visit) renderEndpoint(endpoint service.Endpoint, page data) (err error)
 		return err
 	}
 	return v.render("endpoint", page)
+}
+
+// holder is the delivery that the rest of an ordered endpoint's wait for, or nil.
+func (v *visit) holder(endpoint service.Endpoint) (*service.Delivery, error) {
+	if !endpoint.Ordered {
+		return nil, nil
+	}
+	oldest, err := v.Service.ListDeliveries(v.ctx, v.Caller,
+		service.DeliveryQuery{Endpoint: endpoint.ID, Status: domain.Pending, PageParams: service.PageParams{Limit: 1, Order: "asc"}})
+	if err != nil || len(oldest.Data) == 0 {
+		return nil, err
+	}
+	return &oldest.Data[0], nil
 }
 
 func (v *visit) setEndpointStatus() error {

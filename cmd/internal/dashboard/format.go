@@ -89,13 +89,15 @@ func latency(d time.Duration) string {
 	return fmt.Sprint(d.Round(10*time.Millisecond).Seconds(), " s")
 }
 
-// maxShownBytes is how much of a payload a page shows. Indenting can multiply it.
-const maxShownBytes = 64 << 10
+const (
+	maxShownBytes    = 64 << 10          // of a payload
+	maxIndentedBytes = 8 * maxShownBytes // deep nesting would make it 250 times as long
+)
 
 // pretty indents JSON, keeping its order, digits and escapes.
 func pretty(text []byte) string {
 	var indented bytes.Buffer
-	if len(text) > maxShownBytes || json.Indent(&indented, text, "", "  ") != nil {
+	if len(text) > maxShownBytes || json.Indent(&indented, text, "", "  ") != nil || indented.Len() > maxIndentedBytes {
 		return domain.Excerpt(string(text), maxShownBytes)
 	}
 	return indented.String()
