@@ -1,6 +1,8 @@
 package browser
 
 import (
+	"encoding/base64"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -55,8 +57,7 @@ func TestACustomerAddsAnEndpointWatchesItFailReadsWhyMendsItAndReplays(t *testin
 	b.fill("url", mended.URL)
 	b.follow("Save changes")
 	b.follow("Replay them")
-	b.follow("Count deliveries")
-	assert.Contains(t, b.text("#count"), "2 deliveries")
+	b.waitFor("#count", "This would send 2 deliveries")
 	assert.Empty(t, mended.Requests())
 	b.follow("Start replay")
 	b.waitFor("h1", "Completed")
@@ -70,7 +71,10 @@ func TestACustomerAddsAnEndpointWatchesItFailReadsWhyMendsItAndReplays(t *testin
 func TestTheEndpointsPageSetsEveryControl(t *testing.T) {
 	cluster := harness.Start(t)
 	api, receiver := cluster.API(), cluster.NewReceiver(harness.Header(http.StatusServiceUnavailable, "Retry-After", "3600"), harness.OK)
-	tokens := cluster.NewReceiver(harness.Body(http.StatusOK, `{"access_token":"granted","token_type":"Bearer"}`))
+	tokens := cluster.NewReceiver(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"access_token":"granted","token_type":"Bearer"}`)
+	})
 	endpoint := api.CreateEndpoint(receiver.URL, harness.Object{"enabled_events": []string{"order.*"}})
 	api.Publish("invoice.paid", `{"amount":5}`)
 	api.Publish("invoice.paid", `{"amount":5000}`)
@@ -91,6 +95,8 @@ func TestTheEndpointsPageSetsEveryControl(t *testing.T) {
 	b.fill("auth.oauth2.token_url", tokens.URL)
 	b.fill("auth.oauth2.client_id", "hooks")
 	b.fill("auth.oauth2.client_secret", "hush-hush")
+	b.follow("Try it on recent events")
+	assert.Contains(t, b.text("#problem"), "Filter is empty")
 	b.fill("filter", "data.object.amount >")
 	assert.Equal(t, http.StatusUnprocessableEntity, b.follow("Try it on recent events"))
 	b.fill("filter", "data.object.amount > 1000")
@@ -112,7 +118,11 @@ func TestTheEndpointsPageSetsEveryControl(t *testing.T) {
 	api.WaitForAttempts(stuck, endpoint, 1)
 	b.navigate(chromedp.Reload())
 	assert.Contains(t, b.text("#holding"), stuck.ID)
+	b.search(api.WaitForAttempts(waiting, endpoint, 0).ID)
+	assert.Contains(t, b.text("#holding"), stuck.ID)
+	assert.NotContains(t, b.text("main"), "is due")
 	b.follow("Skip it")
+	assert.Contains(t, b.text("#dead-letters"), "Skipped")
 	request := receiver.WaitForEvent(waiting.ID)
 	assert.Equal(t, "a:b", request.Header.Get("X-Team"))
 	assert.Equal(t, "Bearer granted", request.Header.Get("Authorization"))
@@ -127,7 +137,7 @@ func TestTheEndpointsPageSetsEveryControl(t *testing.T) {
 	missed := api.Publish("invoice.paid", `{"amount":4000}`)
 	b.follow("Overview")
 	b.follow("Enable and replay")
-	b.follow("Count deliveries")
+	b.waitFor("#count", "This would send up to") // the count leaves the filter aside
 	b.follow("Start replay")
 	assert.NoError(t, receiver.WaitForEvent(missed.ID).Verify(rolled))
 
@@ -135,6 +145,31 @@ func TestTheEndpointsPageSetsEveryControl(t *testing.T) {
 	b.press("Delete")
 	b.follow("Delete it")
 	assert.Empty(t, api.Endpoints())
+}
+
+func TestAReplaysFormDoesNotWaitForASlowCountAndTheReplayCanBeCanceled(t *testing.T) {
+	cluster := harness.Start(t)
+	api, receiver := cluster.API(), cluster.NewReceiver()
+	api.CreateEndpoint(receiver.URL)
+	api.PublishMany("invoice.paid", 3)
+	api.WaitUntilSettled()
+	b, db := enterPortal(t, api, "admin"), cluster.SQL()
+	b.follow("Replays")
+	b.follow("Start a replay")
+	b.press("Everything")
+	b.fill("rate_limit", "0.001")
+
+	db.Exec(`BEGIN; LOCK hooklog.dead_letters`) // which a count reads
+	require.Equal(t, http.StatusOK, b.follow("Count deliveries"))
+	assert.Regexp(t, `Counting(?s:.*)Start replay`, b.text("#count"))
+	db.Exec(`COMMIT`)
+	b.waitFor("#count", "This would send 3 deliveries")
+
+	b.follow("Start replay")
+	b.waitFor("#progress", "1 of 3")
+	b.follow("Cancel replay")
+	assert.Contains(t, b.text("h1"), "Canceled")
+	assert.Len(t, receiver.Requests(), 4)
 }
 
 func TestTheOperatorTailsFindsResendsCopiesAndErases(t *testing.T) {
@@ -152,7 +187,7 @@ func TestTheOperatorTailsFindsResendsCopiesAndErases(t *testing.T) {
 	b.waitFor("#events", event.ID)
 	assert.Equal(t, "invoice.paid", b.text("#events .lead"))
 
-	b.follow("Live")
+	b.navigate(chromedp.Click(chromedp.CSS(".modes .live")))
 	b.search(` "in_77", `)
 	assert.Equal(t, "Test mode", b.text(".modes [aria-current]"))
 	assert.Contains(t, b.text("#events"), event.ID)
@@ -162,13 +197,17 @@ func TestTheOperatorTailsFindsResendsCopiesAndErases(t *testing.T) {
 	b.waitFor("#attempts", "Attempt 2")
 	b.waitFor("h1", "Succeeded")
 	b.press("Copy as curl")
-	paste := exec.CommandContext(t.Context(), "sh", "-c", b.text("#curl pre"))
-	paste.Dir, paste.Env = t.TempDir(), []string{"PATH=" + os.Getenv("PATH"), "WEBHOOK_SECRET=" + endpoint.Secret}
-	output, err := paste.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	copied := receiver.Wait(3)[2]
-	assert.Equal(t, event.JSON, string(copied.Body))
-	assert.NoError(t, copied.Verify(endpoint.Secret))
+	const brought = "a secret from elsewhere"
+	for secret, standard := range map[string]string{endpoint.Secret: endpoint.Secret, brought: base64.StdEncoding.EncodeToString([]byte(brought))} {
+		before, paste := len(receiver.Requests()), exec.CommandContext(t.Context(), "sh", "-c", b.text("#curl pre"))
+		paste.Dir, paste.Env = t.TempDir(), []string{"PATH=" + os.Getenv("PATH"), "WEBHOOK_SECRET=" + secret}
+		output, err := paste.CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		copied := receiver.Wait(before + 1)[before]
+		assert.Equal(t, event.JSON, string(copied.Body))
+		assert.NoError(t, copied.VerifyStripe(secret))
+		assert.NoError(t, copied.VerifyStandard(standard))
+	}
 
 	b.search(event.ID)
 	b.press("Erase payload")
@@ -185,6 +224,17 @@ func TestTheOperatorTailsFindsResendsCopiesAndErases(t *testing.T) {
 	b.press("Revoke")
 	b.follow("Revoke it")
 	member.Get("/v1/events").ExpectProblem(http.StatusUnauthorized)
+
+	b.follow("Org settings")
+	for _, attempt := range []struct {
+		typed        string
+		page, lookUp int
+	}{{"other", http.StatusUnprocessableEntity, http.StatusOK}, {"acme", http.StatusOK, http.StatusNotFound}} {
+		b.press("Delete org")
+		b.fill("id", attempt.typed)
+		assert.Equal(t, attempt.page, b.follow("Delete it"))
+		api.Get("/v1/orgs/acme").Expect(attempt.lookUp)
+	}
 
 	page := b.location()
 	b.follow("Sign out")

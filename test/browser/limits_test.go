@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
+	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -84,7 +86,10 @@ func TestThePortalWorksInAListedSitesFrameAndThatSiteCannotForgeAForm(t *testing
 	link := portalLink(api, "admin")
 	b.open(unlisted)
 	load(link)
-	assert.NotContains(t, run(b, chromedp.Text(chromedp.CSS("body"), chromedp.FromNode(framed()))), "Signing you in")
+	tree, err := chromedp.Call(b.ctx, cdppage.GetFrameTree, cdp.Empty{})
+	require.NoError(t, err)
+	require.Len(t, tree.FrameTree.ChildFrames, 1)
+	assert.Equal(t, link, tree.FrameTree.ChildFrames[0].Frame.UnreachableURL)
 	assert.Zero(t, logins())
 
 	b.open(listed)

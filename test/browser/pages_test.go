@@ -8,7 +8,9 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -87,8 +89,11 @@ func TestTheKeyboardAloneReachesTheContentAndTheSearch(t *testing.T) {
 
 	run(b, chromedp.KeyEvent("\t"))
 	assert.Equal(t, "Skip to content", b.text(":focus"))
-	run(b, chromedp.KeyEvent("\r\t\t\t\t")) // past the three time ranges
+	run(b, chromedp.KeyEvent("\r\t\t\t\t\t")) // past the four time ranges
 	assert.Equal(t, "Add an endpoint", b.text(":focus"))
-	b.navigate(chromedp.KeyEvent("/" + event.ID + "\r"))
+	// KeyEvent would send the character apart from its keydown, and so type it even though the page has taken the key.
+	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: kb.KeyDown, Key: "/", Text: "/"})
+	require.NoError(t, err)
+	b.navigate(chromedp.KeyEvent(event.ID + "\r"))
 	assert.Equal(t, "invoice.paid", b.text("h1"))
 }

@@ -206,7 +206,7 @@ func TestTheOverviewCountsItsOwnOrgAndModeAndStopsAtTenThousand(t *testing.T) {
 	for scope, want := range map[string][]string{ // delivered, failed attempts, backlog, dead letters
 		"@acme/test": {"2", "1", "10,000&#43;", "1"}, "@rival/test": {"5", "0", "0", "0"}, "all/test": {"7", "1", "10,000&#43;", "1"}, "all/live": {"0", "0", "0", "0"},
 	} {
-		for _, span := range []string{"1h", "24h", "7d"} {
+		for _, span := range []string{"", "15m", "1h", "24h", "7d"} {
 			_, page := visitPage(t, base+"/dashboard/"+scope+"/overview?range="+span, operator, nil)
 			var shown []string
 			for _, figure := range regexp.MustCompile(`</dt><dd>([^<]*)`).FindAllStringSubmatch(page, -1) {
@@ -215,6 +215,17 @@ func TestTheOverviewCountsItsOwnOrgAndModeAndStopsAtTenThousand(t *testing.T) {
 			assert.Equal(t, want, shown, "%s, %s", scope, span)
 		}
 	}
+}
+
+func TestADeeplyNestedPayloadDoesNotBloatItsPage(t *testing.T) {
+	t.Parallel()
+	cluster := harness.Start(t)
+	const depth = 250
+	event := cluster.API().Publish("deep.made", `{"deep":`+strings.Repeat("[", depth)+strings.Repeat("0,", 30_000)+"42"+strings.Repeat("]", depth)+"}")
+
+	_, page := visitPage(t, cluster.Node().URL()+"/portal/@acme/test/events/"+event.ID, portalLogin(t, cluster.Node(), cluster.API()), nil)
+	assert.True(t, strings.Contains(page, "0,42]"), "the whole payload is shown")
+	assert.Less(t, len(page), 100_000)
 }
 
 func TestDevModePrintsALinkThatSignsTheOperatorIn(t *testing.T) {
