@@ -139,7 +139,7 @@ func (l *Leaser) balance(view clusterView) (wanted []int) {
 	if free(ChoresLane) {
 		wanted = append(wanted, ChoresLane)
 	}
-	room := (domain.Lanes + view.dispatchers - 1) / max(1, view.dispatchers)
+	room := view.share()
 	for lane := range domain.Lanes {
 		if lease := l.held[lane]; lease != nil && !lease.leaving {
 			if room--; room < 0 {

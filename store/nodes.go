@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/hooklog/hooklog/domain"
 )
 
 // Each function here is one round trip with no open transaction, so a node that
@@ -14,8 +16,14 @@ var errNodeExpired = errors.New("this node's leases have expired")
 
 // clusterView is who holds what, as of a renewal.
 type clusterView struct {
-	dispatchers int
-	taken, mine []int
+	dispatchers, older int // the live nodes that send, and those of them that joined before this one
+	taken, mine        []int
+}
+
+// share is how many endpoints' lanes the node should hold. The oldest nodes take
+// the remainder: if all rounded up, the newest of nine would find none left.
+func (v clusterView) share() int {
+	return (domain.Lanes + v.dispatchers - 1 - v.older) / max(1, v.dispatchers)
 }
 
 func (s *Store) join(ctx context.Context, dispatches bool) (node int64, err error) {
@@ -45,9 +53,10 @@ func (s *Store) renew(ctx context.Context, node int64, dispatches bool) (view cl
 		)
 		SELECT EXISTS (SELECT FROM renewed), NOT EXISTS (SELECT FROM hooklog.nodes WHERE id <> $1),
 		       (SELECT count(*) FROM hooklog.nodes WHERE dispatches AND expires_at > now()),
+		       (SELECT count(*) FROM hooklog.nodes WHERE dispatches AND expires_at > now() AND id < $1),
 		       ARRAY(SELECT lane FROM hooklog.leases WHERE node NOT IN (SELECT id FROM expired)),
 		       ARRAY(SELECT lane FROM hooklog.leases WHERE node = $1)`,
-		node, dispatches, leaseTTL).Scan(&alive, &alone, &view.dispatchers, &view.taken, &view.mine)
+		node, dispatches, leaseTTL).Scan(&alive, &alone, &view.dispatchers, &view.older, &view.taken, &view.mine)
 	s.alone.Store(alone)
 	if err == nil && !alive {
 		err = errNodeExpired

@@ -20,12 +20,12 @@ import (
 // takeoverLimit is the documented time for a dead node's work to move.
 const takeoverLimit = 15 * time.Second
 
-// waitForLaneShares waits until so many nodes hold all 64 lanes, about evenly.
+// waitForLaneShares waits until so many nodes hold all 64 lanes, as evenly as can be.
 func waitForLaneShares(t *testing.T, db *harness.Conn, nodes int) {
 	t.Helper()
 	harness.WaitFor(t, fmt.Sprintf("%d nodes to share the lanes", nodes), func() bool {
 		shares := harness.Column[int](db, `SELECT count(*) FROM hooklog.leases WHERE lane < 64 GROUP BY node`)
-		return len(shares) == nodes && slices.Min(shares) >= 64/nodes-nodes &&
+		return len(shares) == nodes && slices.Max(shares)-slices.Min(shares) <= 1 &&
 			harness.Value[int](db, `SELECT count(*) FROM hooklog.leases WHERE lane < 64`) == 64
 	})
 }
@@ -48,6 +48,14 @@ func linkToDatabase(t *testing.T, cluster *harness.Cluster) (*harness.Link, harn
 		"HOOKLOG_DATABASE_URL":        harness.URLAt(t, cluster.DatabaseURL, link.Address()),
 		"HOOKLOG_DIRECT_DATABASE_URL": "",
 	}
+}
+
+// Nine is the fewest for which shares that are rounded up leave a node with nothing.
+func TestEachOfNineNodesGetsItsShare(t *testing.T) {
+	t.Parallel()
+	cluster := harness.Start(t)
+	cluster.StartNodes(8)
+	waitForLaneShares(t, cluster.SQL(), 9)
 }
 
 func TestNodesRebalanceThroughARollingRestartWithNoRepeatAndNoRefusal(t *testing.T) {
