@@ -33,6 +33,11 @@ CREATE TABLE IF NOT EXISTS hooklog.migrations (
 INSERT INTO hooklog.migrations (version_id) VALUES (0) ON CONFLICT DO NOTHING;
 `
 
+// takeTurn lifts the timeouts that an application's database often has: one would end the wait, or the turn.
+const takeTurn = `SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;
+SELECT pg_advisory_xact_lock(1752132715, 0)`
+
 // Migrate applies the migrations that the database lacks, and counts them.
 // Nodes that start together take turns.
 func Migrate(ctx context.Context, config *pgx.ConnConfig) (applied int, err error) {
@@ -47,7 +52,7 @@ func Migrate(ctx context.Context, config *pgx.ConnConfig) (applied int, err erro
 		return 0, fmt.Errorf("connect to the database: %w", err)
 	}
 	defer func() { _ = turn.Rollback() }()
-	if _, err := turn.ExecContext(ctx, `SELECT pg_advisory_xact_lock(1752132715, 0)`); err != nil {
+	if _, err := turn.ExecContext(ctx, takeTurn); err != nil {
 		return 0, fmt.Errorf("wait for other nodes to migrate: %w", err)
 	}
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -19,6 +20,9 @@ type migrateCommand struct {
 func (c *migrateCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	if c.Print {
 		return schema.Print(os.Stdout, c.After)
+	}
+	if c.After != 0 {
+		return errors.New("--after needs --print: without it, migrate applies all that the database lacks")
 	}
 	s, err := c.connect(ctx, log)
 	if err != nil {

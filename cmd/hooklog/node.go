@@ -69,8 +69,11 @@ func newNode(ctx context.Context, s *settings, dev bool, listener net.Listener, 
 }
 
 func (n *node) prepareDatabase(ctx context.Context, keyring *store.Keyring) error {
-	if _, err := schema.Migrate(ctx, n.store.DirectConfig()); err != nil {
-		return err
+	// Migrate holds a lock between round trips. A node that froze there would keep others from starting, so most starts do without.
+	if schema.Check(ctx, n.store.Work) != nil {
+		if _, err := schema.Migrate(ctx, n.store.DirectConfig()); err != nil {
+			return err
+		}
 	}
 	if err := keyring.Check(ctx, n.store.Work); err != nil {
 		return err

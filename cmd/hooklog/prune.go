@@ -9,7 +9,6 @@ import (
 
 	"github.com/hooklog/hooklog/domain"
 	"github.com/hooklog/hooklog/projections"
-	"github.com/hooklog/hooklog/schema"
 )
 
 type pruneCommand struct {
@@ -37,9 +36,6 @@ func (c *pruneCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	defer s.Close()
-	if err := schema.Check(ctx, s.Work); err != nil {
-		return err
-	}
 	ledger, err := projections.Open(ctx, s)
 	if err != nil {
 		return err

@@ -25,6 +25,7 @@ func TestServeWorksOnTheSQLThatMigratePrints(t *testing.T) {
 	db := cluster.SQL()
 
 	script := cluster.Run("migrate", "--print").ExpectExit(0).Stdout()
+	assert.Contains(t, cluster.RunWith(nil, "migrate", "--after", "1").ExpectExit(1).Stderr(), "--print")
 	require.True(t, harness.Value[bool](db, `SELECT to_regnamespace('hooklog') IS NULL`), "printing changed the database")
 	db.Exec(script)
 	beforeServing := db.Emit("invoice.paid", `{}`)
@@ -53,4 +54,20 @@ func TestNodesThatStartTogetherOnAnEmptyDatabaseAllWork(t *testing.T) {
 			assert.NoError(t, receiver.WaitForEvent(event.ID).Verify(secret))
 		}
 	}
+}
+
+func TestMigrateWaitsItsTurnWhateverTheDatabasesTimeouts(t *testing.T) {
+	t.Parallel()
+	cluster := migrated(t)
+	other, db := cluster.SQL(), cluster.SQL()
+	other.Exec(`SELECT pg_advisory_lock(1752132715, 0)`)
+	alterThisDatabase(db, "SET lock_timeout = '100ms'")
+
+	migrate := cluster.RunWith(nil, "migrate")
+	harness.WaitFor(t, "migrate to outwait the timeout", func() bool {
+		return db.Exec(`SELECT FROM pg_stat_activity
+			WHERE datname = current_database() AND wait_event = 'advisory' AND query_start < now() - interval '500ms'`) == 1
+	})
+	other.Exec(`SELECT pg_advisory_unlock_all()`)
+	migrate.ExpectExit(0)
 }
