@@ -33,6 +33,9 @@ const (
 // poolSize is the size of each of a node's two pools. Work is batched, so it needs few.
 const poolSize = 8
 
+// cachedStatements is pgx's default for each connection.
+const cachedStatements = 512
+
 // Timeout bounds each piece of background work, so that a connection which
 // went silent is noticed.
 const Timeout = 15 * time.Second
@@ -76,6 +79,11 @@ func ParseURL(url string) (*pgxpool.Config, error) {
 	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, 5*time.Second)
 	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "hooklog")
 	conn.RuntimeParams["client_encoding"] = "UTF8"
+	// An application's own URL may choose a mode that never asks for parameters' types, in which our arrays cannot be sent.
+	if conn.DefaultQueryExecMode != pgx.QueryExecModeCacheDescribe {
+		conn.DefaultQueryExecMode = pgx.QueryExecModeCacheStatement
+	}
+	conn.StatementCacheCapacity, conn.DescriptionCacheCapacity = cachedStatements, cachedStatements
 	conn.OnNotice = noteUnconfirmedCommit
 	otherHost := func(f *pgconn.FallbackConfig) bool { return f.Host != conn.Host || f.Port != conn.Port }
 	if conn.ValidateConnect == nil && slices.ContainsFunc(conn.Fallbacks, otherHost) {
@@ -110,14 +118,13 @@ func Open(ctx context.Context, url, directURL string, log zerolog.Logger) (*Stor
 	}
 	s := &Store{Log: log, Signals: newSignals(), direct: direct.ConnConfig, token: domain.NewID("node")}
 
-	workPooled, err := behindPooler(ctx, work.ConnConfig)
-	if err != nil {
-		return nil, fmt.Errorf("HOOKLOG_DATABASE_URL: %w", err)
+	var second *pgx.ConnConfig
+	if directURL != "" && directURL != url {
+		second = s.direct
 	}
-	if s.pooled = workPooled; directURL != "" && directURL != url {
-		if s.pooled, err = behindPooler(ctx, s.direct); err != nil {
-			return nil, fmt.Errorf("HOOKLOG_DIRECT_DATABASE_URL: %w", err)
-		}
+	var workPooled bool
+	if workPooled, s.pooled, err = inspect(ctx, work.ConnConfig, second); err != nil {
+		return nil, err
 	}
 
 	s.links.open = map[*link]sighting{}
@@ -150,22 +157,6 @@ func Open(ctx context.Context, url, directURL string, log zerolog.Logger) (*Stor
 func (s *Store) Reconnect() {
 	s.Work.Reset()
 	s.Reads.Reset()
-}
-
-// behindPooler tells by the process id: a pooler makes one up at the start of a connection.
-// Being the first to connect, it also refuses a server that is too old.
-func behindPooler(ctx context.Context, config *pgx.ConnConfig) (bool, error) {
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return false, err
-	}
-	defer conn.Close(ctx)
-	if err := checkServerVersion(ctx, conn); err != nil {
-		return false, err
-	}
-	var pid uint32
-	err = conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeExec).Scan(&pid)
-	return pid != conn.PgConn().PID(), err
 }
 
 // Close ends the pools' connections.

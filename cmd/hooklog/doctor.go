@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -39,6 +40,10 @@ func (c *doctorCommand) checkSettings(report *doctor.Report, app *kong.Applicati
 		}
 	} else {
 		report.Add("settings", doctor.Fine("all are valid"))
+	}
+	if host, _, err := net.SplitHostPort(c.Listen); err == nil && c.PublicURL == "" && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		report.Add("settings", doctor.Warning("portal links, emails and thin events will name localhost").
+			Mend("set HOOKLOG_PUBLIC_URL to where your customers reach Hooklog"))
 	}
 	known := variables(app)
 	for _, entry := range os.Environ() {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/url"
 	"os"
 	"regexp"
 	"strings"
@@ -25,7 +26,7 @@ func TestABadSettingStopsTheStartByNameAndShowsNoSecret(t *testing.T) {
 
 	for name, values := range map[string][]string{
 		"DATABASE_URL":           append(databaseURLs, unset),
-		"DIRECT_DATABASE_URL":    databaseURLs,
+		"DIRECT_DATABASE_URL":    append(databaseURLs, migrated(t).DatabaseURL),
 		"ROOT_KEY":               {unset, secret, harness.RootKey + "," + secret},
 		"ENCRYPTION_KEYS":        {unset, secret, harness.EncryptionKey + "," + secret},
 		"LISTEN":                 {"8484", "127.0.0.1:99999", taken},
@@ -77,6 +78,32 @@ func TestSettingsAreReadAsEnvFilesLeaveThem(t *testing.T) {
 	deliverOne(cluster.API(), cluster.NewReceiver().URL)
 }
 
+func TestAnApplicationsOwnDatabaseURLWorksWithItsDriverOptions(t *testing.T) {
+	t.Parallel()
+	cluster := harness.New(t)
+	for _, options := range []string{"default_query_exec_mode=simple_protocol", "default_query_exec_mode=exec&statement_cache_capacity=0"} {
+		database, err := url.Parse(cluster.DatabaseURL)
+		require.NoError(t, err)
+		database.RawQuery = strings.TrimPrefix(database.RawQuery+"&"+options, "&")
+		node := cluster.StartNode(harness.Env{"HOOKLOG_DATABASE_URL": database.String()})
+		deliverOne(node.API(), cluster.NewReceiver().URL)
+		node.Stop()
+	}
+}
+
+func TestADatabaseThatCannotHoldAllTextIsRefused(t *testing.T) {
+	t.Parallel()
+	postgres := harness.StartPostgres(t)
+	database, err := url.Parse(harness.OwnerURL(postgres.Address()))
+	require.NoError(t, err)
+	postgres.Admin(`CREATE DATABASE western TEMPLATE template0 ENCODING 'LATIN1' LOCALE 'C' OWNER ` + database.User.Username())
+	database.Path = "/western"
+
+	cluster := harness.New(t, harness.Env{"HOOKLOG_DATABASE_URL": database.String()})
+	cluster.SkipRebuildCheck()
+	assert.Regexp(t, `HOOKLOG_DATABASE_URL: .*LATIN1.*UTF8`, cluster.RunWith(nil, "migrate").ExpectExit(1).Stderr())
+}
+
 func TestTheManualListsEverySettingWithItsDefault(t *testing.T) {
 	t.Parallel()
 	manual, err := os.ReadFile("../../docs/settings.md")
@@ -90,6 +117,7 @@ func TestTheManualListsEverySettingWithItsDefault(t *testing.T) {
 
 	documented := map[string]string{}
 	for _, row := range regexp.MustCompile("(?m)^\\| `(HOOKLOG_\\w+)` \\| ([^|]*) \\|").FindAllStringSubmatch(string(manual), -1) {
+		assert.NotContains(t, documented, row[1], "the manual lists a setting twice")
 		documented[row[1]] = row[2]
 		assert.Contains(t, help, "$"+row[1], "the manual lists a setting that does not exist")
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -19,6 +20,7 @@ func (r *Report) CheckServer(ctx context.Context, s *store.Store) {
 	checks := server{s}
 	r.Check(ctx, "database", checks.writable)
 	r.Check(ctx, "durability", checks.durability)
+	r.Check(ctx, "activity", checks.activity)
 	r.Check(ctx, "vacuum", checks.vacuum)
 	r.Check(ctx, "notify", checks.notify)
 	r.Check(ctx, "clock", checks.clock)
@@ -38,9 +40,10 @@ func (s server) writable(ctx context.Context) (Finding, error) {
 }
 
 func (s server) durability(ctx context.Context) (Finding, error) {
-	var fsync, fullPages, commit string
-	err := s.Reads.QueryRow(ctx, `SELECT current_setting('fsync'), current_setting('full_page_writes'), current_setting('synchronous_commit')`).
-		Scan(&fsync, &fullPages, &commit)
+	var fsync, fullPages, commit, standbys string
+	err := s.Reads.QueryRow(ctx, `
+		SELECT current_setting('fsync'), current_setting('full_page_writes'), current_setting('synchronous_commit'), current_setting('synchronous_standby_names')`,
+	).Scan(&fsync, &fullPages, &commit, &standbys)
 	switch {
 	case fsync == "off":
 		return Problem("fsync is off: a power cut can lose accepted events and corrupt the database").Mend(turnOn("fsync")), err
@@ -50,6 +53,9 @@ func (s server) durability(ctx context.Context) (Finding, error) {
 	case commit == "off":
 		return Warning("synchronous_commit is off: Hooklog flushes its own commits, but a crash can lose an application's last transactions with their emits").
 			Mend(turnOn("synchronous_commit")), err
+	case commit == "local" && standbys != "":
+		return Warning("synchronous_commit is local: commits do not wait for the synchronous standby, so a failover can lose accepted events").
+			Mend(turnOn("synchronous_commit")), err
 	default:
 		return Fine("commits are flushed to disk"), err
 	}
@@ -57,6 +63,26 @@ func (s server) durability(ctx context.Context) (Finding, error) {
 
 func turnOn(setting string) string {
 	return "set " + setting + " = on in Postgres's configuration, and reload it"
+}
+
+// activity checks what a node needs to end the connection of another that has stalled.
+func (s server) activity(ctx context.Context) (Finding, error) {
+	var tracked bool
+	var strangers []string
+	err := s.Reads.QueryRow(ctx, `
+		SELECT current_setting('track_activities')::boolean, ARRAY(
+			SELECT DISTINCT usename::text FROM pg_stat_activity
+			WHERE datname = current_database() AND application_name = current_setting('application_name') AND usename <> session_user)`,
+	).Scan(&tracked, &strangers)
+	switch {
+	case !tracked:
+		return Problem("track_activities is off: a node that freezes while it appends would stop all publishing").Mend(turnOn("track_activities")), err
+	case len(strangers) > 0:
+		return Warning("Hooklog is also connected as %s: a node cannot end a frozen node's connection under another role", strings.Join(strangers, ", ")).
+			Mend("give all nodes, and doctor, the same user in their database URLs"), err
+	default:
+		return Fine("nodes can end a frozen node's connection"), err
+	}
 }
 
 func (s server) vacuum(ctx context.Context) (Finding, error) {
@@ -103,7 +129,7 @@ func (s server) notify(ctx context.Context) (Finding, error) {
 	wait, cancel := context.WithTimeout(ctx, notifyTimeout)
 	defer cancel()
 	if _, err := conn.WaitForNotification(wait); err != nil {
-		return Problem("a NOTIFY did not arrive within %s: the two URLs lead to different databases, or something between drops it", notifyTimeout).Mend(mend), nil
+		return Problem("a NOTIFY did not arrive within %s: something on the way to Postgres drops it", notifyTimeout).Mend(mend), nil
 	}
 	return Fine("a NOTIFY arrived in %s", time.Since(sent).Round(100*time.Microsecond)), nil
 }
