@@ -178,7 +178,10 @@ func (s *Store) ConnectDirect(ctx context.Context) (*pgx.Conn, error) {
 	if s.pooled {
 		return nil, ErrNoDirectConnection
 	}
-	return pgx.ConnectConfig(ctx, s.DirectConfig())
+	// An application's database often has these, and they would end a quiet listener or a long rebuild.
+	config := s.DirectConfig()
+	config.RuntimeParams["idle_session_timeout"], config.RuntimeParams["statement_timeout"] = "0", "0"
+	return pgx.ConnectConfig(ctx, config)
 }
 
 // ConnectForMaintenance opens a session that holds the maintenance lock until

@@ -44,11 +44,19 @@ func (s *Store) CheckWritable(ctx context.Context) error {
 	if now.Sub(*fullAt) < retryDiskAfter || !s.diskFullAt.CompareAndSwap(fullAt, now) {
 		return ErrDiskFull
 	}
-	// About 2 MB in a file of its own: a row in one of our tables might fit a page that is already there.
-	_, err := s.Work.Exec(ctx, `CREATE TEMPORARY TABLE room ON COMMIT DROP AS SELECT repeat('x', 1000) FROM generate_series(1, 2000)`)
-	if IsUnavailable(err) {
+	if err := s.TryDisk(ctx); errors.Is(err, ErrDiskFull) || IsUnavailable(err) {
 		return ErrDiskFull
 	}
 	s.diskFullAt.CompareAndSwap(now, nil) // also if the trial was not allowed: the next append will tell
 	return nil
+}
+
+// TryDisk writes about 2 MB, and keeps nothing. They go to a file of their own,
+// since a row in one of our tables might fit a page that is already there.
+func (s *Store) TryDisk(ctx context.Context) error {
+	_, err := s.Work.Exec(ctx, `CREATE TEMPORARY TABLE room ON COMMIT DROP AS SELECT repeat('x', 1000) FROM generate_series(1, 2000)`)
+	if sqlState(err) == diskFull {
+		return ErrDiskFull
+	}
+	return err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/alecthomas/kong"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/rs/zerolog"
 
 	"github.com/hooklog/hooklog/cmd/internal/doctor"
@@ -65,9 +67,16 @@ func variables(app *kong.Application) (names []string) {
 }
 
 func (c *doctorCommand) checkDatabase(ctx context.Context, report *doctor.Report) {
+	if c.DatabaseURL == "" { // reported with the settings
+		return
+	}
 	s, err := c.connect(ctx, zerolog.Nop())
 	if err != nil {
-		report.Add("database", doctor.Problem("%v", err).Mend("name a running Postgres 14 or newer that this machine can reach, with the right user, password and database"))
+		finding := doctor.Problem("%v", err) // all but a failure to connect say what to do
+		if _, unreached := errors.AsType[*pgconn.ConnectError](err); unreached {
+			finding = finding.Mend("name a running Postgres that this machine can reach, with the right user, password and database")
+		}
+		report.Add("database", finding)
 		return
 	}
 	defer s.Close()

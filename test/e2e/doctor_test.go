@@ -10,14 +10,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hooklog/hooklog/test/harness"
+	"github.com/hooklog/hooklog/test/pgtest"
 )
 
 const anotherEncryptionKey = "YW5vdGhlci1rZXktb2YtdGhpcnR5LXR3by1ieXRlcyE="
 
 func TestDoctorPassesASoundInstallationAndFindsEachFault(t *testing.T) {
 	t.Parallel()
-	cluster := harness.Start(t)
-	deliverOne(cluster.API(), cluster.NewReceiver().URL)
+	cluster := harness.NewOn(t, pgtest.NewDatabase(t)) // with no pooler but this test's own
+	deliverOne(cluster.StartNode().API(), cluster.NewReceiver().URL)
 	doctor := func(env harness.Env, exit int, args ...string) string {
 		process := cluster.RunWith(env, append([]string{"doctor"}, args...)...).ExpectExit(exit)
 		assert.NotContains(t, process.Stdout()+process.Stderr(), "hunter2")
@@ -62,7 +63,7 @@ func TestDoctorPassesASoundInstallationAndFindsEachFault(t *testing.T) {
 	shadowFunction(cluster, `clock_timestamp() RETURNS timestamptz RETURN pg_catalog.clock_timestamp() + interval '10 minutes'`)
 	db.Exec(`CREATE FUNCTION shadow.pg_notify(text, text) RETURNS text RETURN ''`)
 	cluster.AdminSQL().Exec(`SET application_name = 'hooklog'`)
-	damaged := doctor(harness.Env{"HOOKLOG_DATABASE_URL": cluster.DatabaseURL}, 1)
+	damaged := doctor(nil, 1)
 	expectFinding(t, damaged, "problem notify", "did not arrive", "HOOKLOG_DIRECT_DATABASE_URL")
 	expectFinding(t, damaged, "warning activity", "another role", "same user")
 	expectFinding(t, damaged, "problem intake", "cannot be logged", "rejected IS NOT NULL")
@@ -79,7 +80,7 @@ func TestDoctorFindsAServerThatWouldLoseEventsAndChangesNothing(t *testing.T) {
 	postgres.Admin(`ALTER SYSTEM SET track_activities = off`)
 	postgres.Admin(`SELECT pg_reload_conf()`)
 	harness.WaitFor(t, "the reload", func() bool { return postgres.Admin(`SELECT WHERE current_setting('fsync') = 'off'`) == 1 })
-	cluster := harness.New(t, harness.Env{"HOOKLOG_DATABASE_URL": harness.OwnerURL(postgres.Address())})
+	cluster := harness.NewOn(t, harness.OwnerURL(postgres.Address()))
 	cluster.SkipRebuildCheck()
 
 	unmigrated := cluster.RunWith(nil, "doctor").ExpectExit(1).Stdout()

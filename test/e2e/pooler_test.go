@@ -64,3 +64,17 @@ func TestANodeWhoseListenConnectionGoesSilentPollsSaysSoAndReconnects(t *testing
 	assert.Less(t, time.Since(silenced), 30*time.Second)
 	assert.Contains(t, node.Stderr(), "a test NOTIFY did not arrive")
 }
+
+func TestTheListenerOutlastsTheDatabasesIdleSessionTimeout(t *testing.T) {
+	t.Parallel()
+	cluster := harness.NewOn(t, pgtest.NewDatabase(t))
+	db := cluster.SQL()
+	alterThisDatabase(db, "SET idle_session_timeout = '2s'")
+	node := cluster.StartNode()
+
+	harness.WaitFor(t, "the listener to be idle for longer", func() bool {
+		return db.Exec(`SELECT FROM pg_stat_activity
+			WHERE datname = current_database() AND query ILIKE 'listen%' AND state_change < now() - interval '3s'`) == 1
+	})
+	assert.NotContains(t, node.Stderr(), "lost the LISTEN connection")
+}

@@ -9,14 +9,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hooklog/hooklog/test/harness"
+	"github.com/hooklog/hooklog/test/pgtest"
 )
 
 func TestReadinessSaysThatTheDatabaseIsDownUntilItIsBack(t *testing.T) {
 	t.Parallel()
 	postgres := harness.StartPostgres(t)
-	cluster := harness.Start(t, harness.Env{"HOOKLOG_DATABASE_URL": harness.OwnerURL(harness.NewLink(t, postgres.Address).Address())})
-	cluster.SkipRebuildCheck()
-	api := cluster.API()
+	cluster := harness.NewOn(t, harness.OwnerURL(harness.NewLink(t, postgres.Address).Address()))
+	api := cluster.StartNode().API()
 	awaitReady(t, api)
 
 	postgres.Crash()
@@ -32,8 +32,8 @@ func TestReadinessSaysThatTheDatabaseIsDownUntilItIsBack(t *testing.T) {
 
 func TestReadinessSaysThatTheDatabaseIsReadOnlyUntilItIsNot(t *testing.T) {
 	t.Parallel()
-	cluster := harness.Start(t)
-	api, admin := cluster.API(), cluster.AdminSQL()
+	cluster := harness.NewOn(t, pgtest.NewDatabase(t)) // a pooler's sessions would keep the setting
+	api, admin := cluster.StartNode().API(), cluster.AdminSQL()
 
 	alterThisDatabase(admin, "SET default_transaction_read_only = on")
 	admin.Exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'hooklog'`)
@@ -62,6 +62,7 @@ func TestReadinessSaysThatTheDiskIsFullUntilThereIsRoom(t *testing.T) {
 		require.Equal(t, "database_full", api.Get("/readyz").ExpectProblem(http.StatusServiceUnavailable).Code)
 		return harness.Value[bool](admin, `SELECT is_called FROM trials`)
 	})
+	expectFinding(t, cluster.RunWith(nil, "doctor").ExpectExit(1).Stdout(), "problem database", "disk is full", "hooklog prune")
 
 	admin.Exec(`DROP FUNCTION no_room, no_room_for_tables CASCADE`)
 	awaitReady(t, api)

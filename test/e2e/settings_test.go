@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hooklog/hooklog/test/harness"
+	"github.com/hooklog/hooklog/test/pgtest"
 )
 
 func TestABadSettingStopsTheStartByNameAndShowsNoSecret(t *testing.T) {
@@ -99,7 +100,7 @@ func TestADatabaseThatCannotHoldAllTextIsRefused(t *testing.T) {
 	postgres.Admin(`CREATE DATABASE western TEMPLATE template0 ENCODING 'LATIN1' LOCALE 'C' OWNER ` + database.User.Username())
 	database.Path = "/western"
 
-	cluster := harness.New(t, harness.Env{"HOOKLOG_DATABASE_URL": database.String()})
+	cluster := harness.NewOn(t, database.String())
 	cluster.SkipRebuildCheck()
 	assert.Regexp(t, `HOOKLOG_DATABASE_URL: .*LATIN1.*UTF8`, cluster.RunWith(nil, "migrate").ExpectExit(1).Stderr())
 }
@@ -139,7 +140,7 @@ func TestTheManualListsEverySettingWithItsDefault(t *testing.T) {
 
 func TestCommandsSayWhatToDoAboutTheWrongSchemaOrServer(t *testing.T) {
 	t.Parallel()
-	cluster := harness.New(t)
+	cluster := harness.NewOn(t, pgtest.NewDatabase(t)) // a pooler's sessions would predate the shadow
 	cluster.SkipRebuildCheck()
 	expectRefusal := func(message string, commands ...string) {
 		t.Helper()

@@ -29,10 +29,15 @@ func (r *Report) CheckServer(ctx context.Context, s *store.Store) {
 func (s server) writable(ctx context.Context) (Finding, error) {
 	err := s.CheckWritable(ctx)
 	if errors.Is(err, store.ErrReadOnly) {
-		return Problem("%v", err).Mend("name the primary in HOOKLOG_DATABASE_URL, or list every host with target_session_attrs=read-write"), nil
+		return Problem("%v", err).Mend("name the primary in HOOKLOG_DATABASE_URL, or list every host there"), nil
 	}
 	if err != nil {
 		return Finding{}, err
+	}
+	if err := s.TryDisk(ctx); errors.Is(err, store.ErrDiskFull) {
+		return Problem("%v", err).Mend("enlarge it; to need less, lower HOOKLOG_RETENTION_DAYS and run hooklog prune"), nil
+	} else if err != nil {
+		return Warning("no temporary table can be made, and rebuild needs them: %v", err).Mend("GRANT TEMPORARY ON DATABASE to Hooklog's role"), nil
 	}
 	var version string
 	err = s.Reads.QueryRow(ctx, `SHOW server_version`).Scan(&version)
