@@ -149,6 +149,37 @@ func TestALoginIsNoStrongerThanItsKeyAndEndsWithIt(t *testing.T) {
 	}
 }
 
+func TestALiveTailEndsWithItsLogin(t *testing.T) {
+	t.Parallel()
+	cluster := harness.Start(t)
+	api, node := cluster.API(), cluster.Node()
+	portal := node.URL() + "/portal/@acme/test"
+	for name, end := range map[string]func(*http.Cookie){
+		"signing out":      func(login *http.Cookie) { visitPage(t, portal+"/sign-out", login, url.Values{}) },
+		"deleting the org": func(*http.Cookie) { api.Do(http.MethodDelete, "/v1/orgs/acme", nil).Expect(http.StatusOK) },
+	} {
+		api.Publish("invoice.paid", `{}`)
+		login := portalLogin(t, node, api)
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, portal+"/events/tail", nil)
+		request.AddCookie(login)
+		tail, err := http.DefaultClient.Do(request)
+		require.NoError(t, err)
+		require.Equal(t, http.StatusOK, tail.StatusCode)
+		var ended atomic.Bool
+		go func() {
+			defer tail.Body.Close()
+			_, _ = io.Copy(io.Discard, tail.Body)
+			ended.Store(true)
+		}()
+
+		end(login)
+		harness.WaitFor(t, "the tail to end after "+name, func() bool {
+			api.Publish("invoice.paid", `{}`)
+			return ended.Load()
+		})
+	}
+}
+
 func TestPagesGuardThemselvesBehindAProxy(t *testing.T) {
 	t.Parallel()
 	cluster := harness.Start(t, harness.Env{"HOOKLOG_PUBLIC_URL": "https://example.com/hooks/", "HOOKLOG_FRAME_ANCESTORS": "https://app.example.com"})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/hooklog/hooklog/cmd/internal/api"
 	"github.com/hooklog/hooklog/cmd/internal/service"
@@ -53,8 +54,14 @@ func (v *visit) tailEvents() error {
 	defer stream.Close()
 	ctx, cancel := context.WithDeadline(v.ctx, v.login.Expires)
 	defer cancel()
-	oneLine := strings.NewReplacer("\r", " ", "\n", " ")
+	oneLine, checked := strings.NewReplacer("\r", " ", "\n", " "), time.Now()
 	api.WriteStream(v.stopping, v.w, v.r.WithContext(ctx), stream, func(w io.Writer, event *domain.Event) error {
+		if time.Since(checked) > time.Second { // the visitor may have signed out, or the org's id have passed to another customer
+			checked = time.Now()
+			if _, err := v.Service.Resume(ctx, v.login.Token); err != nil {
+				return err
+			}
+		}
 		var row strings.Builder
 		if err := pages()["events"].ExecuteTemplate(&row, "event row", view{v, newEventRow(event)}); err != nil {
 			return err
