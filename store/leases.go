@@ -57,6 +57,7 @@ func (l *Leaser) Run(ctx context.Context) {
 	for failing := false; ; wake.Wait(background, renewEvery) {
 		stopping := ctx.Err() != nil
 		err := l.tick(background, stopping)
+		l.Store.commitsHang.Store(errors.Is(err, context.DeadlineExceeded))
 		if err != nil && !failing {
 			l.Store.Log.Warn().Err(err).Msg("could not renew leases")
 		}

@@ -56,13 +56,14 @@ type Store struct {
 	Log         zerolog.Logger
 	Signals     Signals
 
-	direct     *pgx.ConnConfig
-	pooled     bool   // even the direct URL leads to a transaction pooler
-	token      string // marks this node's own notifications
-	listening  atomic.Bool
-	alone      atomic.Bool // its last renewal saw no other node, so its appends have nobody to notify
-	clock      atomic.Pointer[clockReading]
-	diskFullAt atomic.Pointer[time.Time] // when a write last found no room; nil while there is room
+	direct      *pgx.ConnConfig
+	pooled      bool   // even the direct URL leads to a transaction pooler
+	token       string // marks this node's own notifications
+	listening   atomic.Bool
+	alone       atomic.Bool // its last renewal saw no other node, so its appends have nobody to notify
+	commitsHang atomic.Bool // the last renewal of its leases timed out
+	clock       atomic.Pointer[clockReading]
+	diskFullAt  atomic.Pointer[time.Time] // when a write last found no room; nil while there is room
 
 	links        links
 	stopWatching context.CancelFunc

@@ -9,8 +9,9 @@ import (
 
 // Why a database that answers may still take no events.
 var (
-	ErrReadOnly = errors.New("the database is read-only: it is a standby, or has default_transaction_read_only on")
-	ErrDiskFull = errors.New("the database's disk is full")
+	ErrReadOnly  = errors.New("the database is read-only: it is a standby, or has default_transaction_read_only on")
+	ErrDiskFull  = errors.New("the database's disk is full")
+	ErrNoStandby = errors.New("the database's commits do not finish: its synchronous standby is away or far behind")
 )
 
 const diskFull = "53100"
@@ -28,13 +29,18 @@ func (s *Store) NoteFailedAppend(err error) {
 // CheckWritable fails if an append would. It needs no append to see that the
 // trouble has passed, since a node that is not ready is sent none.
 func (s *Store) CheckWritable(ctx context.Context) error {
-	var readOnly bool
-	if err := s.Work.QueryRow(ctx, `SELECT current_setting('transaction_read_only')::boolean`).Scan(&readOnly); err != nil {
+	var readOnly, synchronous bool
+	err := s.Work.QueryRow(ctx, `SELECT current_setting('transaction_read_only')::boolean, current_setting('synchronous_standby_names') <> ''`).
+		Scan(&readOnly, &synchronous)
+	if err != nil {
 		return fmt.Errorf("ask whether the database takes writes: %w", err)
 	}
 	if readOnly {
 		s.Work.Reset() // a new session may find the new primary, or the setting lifted
 		return ErrReadOnly
+	}
+	if synchronous && s.commitsHang.Load() {
+		return ErrNoStandby
 	}
 
 	fullAt, now := s.diskFullAt.Load(), new(time.Now())

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -94,6 +95,22 @@ func TestAPublishIsNotAcceptedUntilTheSynchronousStandbyHasIt(t *testing.T) {
 	r.standby.Promote()
 	assert.Equal(t, event.ID, publishOnceAvailable(t, api, "once").ID)
 	assert.Len(t, api.Events(), 1)
+}
+
+func TestReadinessAndDoctorSayThatTheSynchronousStandbyIsAway(t *testing.T) {
+	t.Parallel()
+	r := startReplicated(t)
+	api := r.cluster.StartNode().API()
+
+	r.part()
+	expectFinding(t, r.cluster.RunWith(nil, "doctor").ExpectExit(1).Stdout(), "problem database", "did not commit", "standby")
+	harness.WaitFor(t, "readiness to name the standby", func() bool {
+		answer := api.Get("/readyz")
+		return answer.Status == http.StatusServiceUnavailable && strings.Contains(string(answer.Body), "synchronous standby")
+	})
+
+	r.parted.Store(false)
+	awaitReady(t, api)
 }
 
 func TestANodeForgetsWhatAFailoverToALaggingStandbyLost(t *testing.T) {

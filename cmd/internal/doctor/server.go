@@ -26,6 +26,8 @@ func (r *Report) CheckServer(ctx context.Context, s *store.Store) {
 	r.Check(ctx, "clock", checks.clock)
 }
 
+const trialTimeout = 10 * time.Second
+
 func (s server) writable(ctx context.Context) (Finding, error) {
 	err := s.CheckWritable(ctx)
 	if errors.Is(err, store.ErrReadOnly) {
@@ -34,9 +36,15 @@ func (s server) writable(ctx context.Context) (Finding, error) {
 	if err != nil {
 		return Finding{}, err
 	}
-	if err := s.TryDisk(ctx); errors.Is(err, store.ErrDiskFull) {
+	trial, cancel := context.WithTimeout(ctx, trialTimeout)
+	defer cancel()
+	switch err := s.TryDisk(trial); {
+	case errors.Is(err, store.ErrDiskFull):
 		return Problem("%v", err).Mend("enlarge it; to need less, lower HOOKLOG_RETENTION_DAYS and run hooklog prune"), nil
-	} else if err != nil {
+	case errors.Is(err, context.DeadlineExceeded):
+		return Problem("a trial write did not commit within %s", trialTimeout).
+			Mend("bring back the standby that synchronous_standby_names asks for, or look at the database's disk"), nil
+	case err != nil:
 		return Warning("no temporary table can be made, and rebuild needs them: %v", err).Mend("GRANT TEMPORARY ON DATABASE to Hooklog's role"), nil
 	}
 	var version string

@@ -25,6 +25,8 @@ func (s *Service) Ready(ctx context.Context) error {
 		return domain.Refuse(domain.Unavailable, "database_read_only", "", "%v", err)
 	case errors.Is(err, store.ErrDiskFull):
 		return domain.Refuse(domain.Unavailable, "database_full", "", "%v", err)
+	case errors.Is(err, store.ErrNoStandby):
+		return domain.Refuse(domain.Unavailable, "database_unavailable", "", "%v", err)
 	case err != nil:
 		return domain.Refuse(domain.Unavailable, "database_unavailable", "", "the database is down or out of reach: the node's log has the cause")
 	default:
