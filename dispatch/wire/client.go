@@ -30,10 +30,14 @@ type Client struct {
 
 // NewClient makes a Client that presents the given certificates, if asked for one.
 func NewClient(dial Dial, certificates ...tls.Certificate) *Client {
-	return &Client{dial: dial, tls: &tls.Config{
+	config := &tls.Config{
 		Certificates: certificates, NextProtos: []string{"http/1.1"}, MinVersion: tls.VersionTLS12,
 		ClientSessionCache: tls.NewLRUClientSessionCache(1024),
-	}}
+	}
+	if len(certificates) > 0 { // under TLS 1.2, IIS and Apache ask for it only once they have seen the path
+		config.Renegotiation = tls.RenegotiateOnceAsClient
+	}
+	return &Client{dial: dial, tls: config}
 }
 
 // Destination is a URL, worked out once for many requests.
