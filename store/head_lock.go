@@ -13,16 +13,17 @@ import (
 // stallLimit is how long a node may hold the head lock without talking to Postgres.
 const stallLimit = 3 * time.Second
 
-// An append is flushed before it is acknowledged, even where the database's default says not to.
-const prepareAppend = `SELECT ` + useIndexes + `, set_config('lock_timeout', '1s', true),
-	CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`
+// Whatever the database's defaults say, an append is flushed before it is
+// acknowledged, and hears the warning that a standby did not confirm it.
+const lockHead = `SELECT ` + useIndexes + `, set_config('lock_timeout', '1s', true), set_config('client_min_messages', 'warning', true),
+	CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END,
+	pg_advisory_xact_lock($1, $2)`
 
 // beginAppend takes the lock last, and reads nothing in that statement, whose snapshot predates its wait.
 func beginAppend() *pgx.Batch {
 	batch := new(pgx.Batch)
 	batch.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
-	batch.Queue(prepareAppend)
-	batch.Queue(`SELECT pg_advisory_xact_lock($1, $2)`, lockClass, headLock)
+	batch.Queue(lockHead, lockClass, headLock)
 	return batch
 }
 

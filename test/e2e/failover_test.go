@@ -70,6 +70,7 @@ func TestNodesFindThePrimaryAmongSeveralHostsAndFollowAPromotion(t *testing.T) {
 func TestAPublishIsNotAcceptedUntilTheSynchronousStandbyHasIt(t *testing.T) {
 	t.Parallel()
 	r := startReplicated(t)
+	r.primary.Admin(`ALTER ROLE ALL SET client_min_messages = error`) // which would hide the only sign of a cancelled wait
 	api := r.cluster.StartNode().API().WithHeader("Idempotency-Key", "once")
 	waitForLaneShares(t, r.cluster.SQLAt(harness.OwnerURL(r.primary.Address())), 1)
 	api.CreateEndpoint(r.cluster.NewReceiver().URL, harness.Object{"enabled_events": []string{"other"}})
