@@ -3,7 +3,6 @@ package projections
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -17,21 +16,16 @@ const CountLimit = 10_000
 // Unsettled is how many deliveries are pending and how many are dead letters.
 type Unsettled struct{ Pending, Failed int }
 
-// CountUnsettled counts the deliveries of one endpoint, or of the whole scope if that is zero.
-func (l *Ledger) CountUnsettled(ctx context.Context, scope domain.Scope, endpoint domain.Position) (counts Unsettled, err error) {
-	endpoints := l.endpointsInView(DeliveryFilter{EventFilter: EventFilter{Scope: scope}, Endpoint: endpoint})
-	batch := store.IndexedBatch()
+// CountUnsettled counts the deliveries of the filter's endpoints.
+func (l *Ledger) CountUnsettled(ctx context.Context, filter DeliveryFilter) (counts Unsettled, err error) {
+	endpoints := l.endpointsInView(filter)
+	batch, args := store.IndexedBatch(), pgx.NamedArgs{"endpoints": endpoints, "mode": filter.Mode, "limit": CountLimit + 1}
 	for table, count := range map[string]*int{"hooklog.schedule": &counts.Pending, "hooklog.dead_letters": &counts.Failed} {
-		holders, args := `SELECT unnest($2::bigint[]) AS endpoint`, []any{CountLimit + 1, endpoints}
-		if endpoints == nil { // all orgs: an endpoint's first row tells its mode
-			holders = `SELECT endpoint FROM (` + strings.ReplaceAll(owingEndpoints, "hooklog.schedule", table) + `) AS holder
-				WHERE (SELECT mode FROM ` + table + ` WHERE endpoint = holder.endpoint LIMIT 1) = $2`
-			args[1] = scope.Mode
-		}
 		batch.Queue(`
 			SELECT count(*) FROM (
-				SELECT FROM (`+holders+`) AS one, LATERAL (SELECT FROM `+table+` WHERE endpoint = one.endpoint LIMIT $1) AS held LIMIT $1
-			) AS counted`, args...).QueryRow(store.ScanInto(count))
+				SELECT FROM (`+holders(table, endpoints)+`) AS one,
+				LATERAL (SELECT FROM `+table+` WHERE endpoint = one.endpoint LIMIT @limit) AS held LIMIT @limit
+			) AS counted`, args).QueryRow(store.ScanInto(count))
 	}
 	if err := l.Store.Reads.SendBatch(ctx, batch).Close(); err != nil {
 		return counts, fmt.Errorf("count the backlog: %w", err)

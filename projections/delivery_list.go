@@ -69,7 +69,7 @@ func (l *Ledger) firstDeliveries(ctx context.Context, filter DeliveryFilter, amo
 		return nil, nil
 	}
 	endpoints := l.endpointsInView(filter)
-	args := pgx.NamedArgs{"endpoints": endpoints, "among": among}
+	args := pgx.NamedArgs{"endpoints": endpoints, "among": among, "mode": filter.Mode}
 	var sources []string
 	for _, status := range []string{domain.Pending, domain.Failed, domain.Succeeded} {
 		if filter.Status != "" && filter.Status != status {
@@ -82,16 +82,17 @@ func (l *Ledger) firstDeliveries(ctx context.Context, filter DeliveryFilter, amo
 			key = "event + 0"
 		}
 		c := filter.conditions(key, among != nil, beyond, page)
+		if endpoints == nil { // else they say it, and the planner is not misled into sorting
+			c.within(filter.Scope)
+		}
 		maps.Copy(args, c.args)
 		rows := fmt.Sprintf("SELECT DISTINCT %s AS event, endpoint FROM %s AND %s", key, deliverySources[status], c)
 		if filter.Status == domain.Succeeded {
 			rows += notReopened
 		}
 		switch first := firstPairs(page); {
-		case byEndpoint && endpoints == nil:
-			rows = fmt.Sprintf(eachEndpoint, owingEndpoints, rows, first)
 		case byEndpoint:
-			rows = fmt.Sprintf(eachEndpoint, "SELECT unnest(@endpoints::bigint[]) AS endpoint", rows, first)
+			rows = fmt.Sprintf(eachEndpoint, holders("hooklog.schedule", endpoints), rows, first)
 		case endpoints != nil:
 			rows += " AND endpoint + 0 = ANY (@endpoints) " + first
 		default:
@@ -125,9 +126,6 @@ const (
 
 func (f DeliveryFilter) conditions(key string, among bool, beyond domain.Pair, page Page) *conditions {
 	c := newConditions(page)
-	if f.Org == "" { // else the endpoints in view say it, and the planner is not misled into sorting
-		c.within(f.Scope)
-	}
 	c.createdBetween([]string{key}, createdAt, f.Since, f.Until)
 	c.terms = append(c.terms, createdAt+" IS NOT NULL") // an attempt can outlast its event
 	c.from(key, f.From)
@@ -141,21 +139,36 @@ func (f DeliveryFilter) conditions(key string, among bool, beyond domain.Pair, p
 	return c
 }
 
-// endpointsInView is nil if the filter spans orgs, which have too many to list.
+// endpointsInView is nil if there are too many to list. A mode that has few
+// may be the quiet one, whose deliveries lie behind all of the other's.
 func (l *Ledger) endpointsInView(filter DeliveryFilter) []domain.Position {
-	if filter.Endpoint != 0 {
+	var endpoints []*domain.Endpoint
+	switch {
+	case filter.Endpoint != 0:
 		return []domain.Position{filter.Endpoint}
-	}
-	if filter.Org == "" {
-		return nil
-	}
-	numbers := []domain.Position{}
-	for _, mode := range []string{domain.Test, domain.Live} {
-		if scope := (domain.Scope{Org: filter.Org, Mode: mode}); filter.Covers(scope) {
-			for _, endpoint := range l.Directory.Endpoints(scope) {
-				numbers = append(numbers, endpoint.Number)
+	case filter.Org != "":
+		for _, mode := range []string{domain.Test, domain.Live} {
+			if scope := (domain.Scope{Org: filter.Org, Mode: mode}); filter.Covers(scope) {
+				endpoints = append(endpoints, l.Directory.Endpoints(scope)...)
 			}
 		}
+	case filter.Mode == "":
+		return nil
+	default:
+		if endpoints = Select(l.Directory, func(e *domain.Endpoint) bool { return e.Mode == filter.Mode }); len(endpoints) > maxRuns {
+			return nil
+		}
 	}
-	return numbers
+	endpoints = slices.DeleteFunc(endpoints, func(e *domain.Endpoint) bool { return e.Number < filter.From }) // a deleted org's
+	return store.Column(endpoints, func(e *domain.Endpoint) domain.Position { return e.Number })
+}
+
+// holders is a query for the endpoints in view that may have rows in the schedule or
+// the dead letters. It takes @endpoints and @mode. An endpoint's first row tells its mode.
+func holders(table string, endpoints []domain.Position) string {
+	if endpoints != nil {
+		return `SELECT unnest(@endpoints::bigint[]) AS endpoint`
+	}
+	return `SELECT endpoint FROM (` + strings.ReplaceAll(owingEndpoints, "hooklog.schedule", table) + `) AS holder
+		WHERE @mode = '' OR (SELECT mode FROM ` + table + ` WHERE endpoint = holder.endpoint LIMIT 1) = @mode`
 }

@@ -84,8 +84,9 @@ type Period struct {
 	domain.Traffic
 }
 
-// ReadTraffic returns count steps of one mode, of which the last holds now. A step is a multiple of trafficBucket.
-func ReadTraffic(ctx context.Context, q store.Querier, scope domain.Scope, now domain.Position, step time.Duration, count int) ([]Period, error) {
+// ReadTraffic returns count steps of one mode, of which the last holds now, and leaves
+// out the buckets before from. A step is a whole number of buckets.
+func ReadTraffic(ctx context.Context, q store.Querier, scope domain.Scope, from, now domain.Position, step time.Duration, count int) ([]Period, error) {
 	first := floor(now, step).Add(-step * time.Duration(count-1))
 	periods := make([]Period, count)
 	for i := range periods {
@@ -101,8 +102,8 @@ func ReadTraffic(ctx context.Context, q store.Querier, scope domain.Scope, now d
 	}
 	rows, _ := q.Query(ctx, `
 		SELECT (bucket - $3) / $4, sum(succeeded), sum(failed)`+sums.String()+`
-		FROM hooklog.traffic WHERE (org, mode) = ($1, $2) AND bucket BETWEEN $3 AND $5 GROUP BY 1`,
-		scope.Org, scope.Mode, first, step.Microseconds(), now)
+		FROM hooklog.traffic WHERE (org, mode) = ($1, $2) AND bucket BETWEEN $6 AND $5 GROUP BY 1`,
+		scope.Org, scope.Mode, first, step.Microseconds(), now, max(first, from))
 	_, err := pgx.ForEachRow(rows, targets, func() error {
 		periods[index].Traffic = traffic
 		return nil

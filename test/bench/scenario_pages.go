@@ -21,7 +21,8 @@ var pages = scenario{
 
 // The pages that are timed both for one org and for all.
 var listPages = []string{
-	"overview?range=1h", "overview?range=24h", "overview?range=7d", "endpoints", "events", "events?types=rare.*", "events?types=none",
+	"overview", "overview?range=15m", "overview?range=1h", "overview?range=24h", "overview?range=7d",
+	"endpoints", "events", "events?types=rare.*", "events?types=none",
 	"deliveries", "deliveries?status=succeeded", "deliveries?status=pending", "deliveries?status=failed", "deliveries?types=rare.*",
 	"search?q=in_1", "search?q=nothing", "replays", "catalog", "audit", "reference", "orgs", "keys",
 }
@@ -32,22 +33,25 @@ func measurePages(ctx context.Context, t trial) ([]figure, error) {
 		return nil, err
 	}
 	figures := []figure{{name: "ms, the slowest page"}}
-	for scope, paths := range [][]string{slices.Concat(listPages, paths), listPages} {
-		base, label := "/dashboard/@"+operator.Org+"/test/", "one org"
-		if scope > 0 {
-			base, label = "/dashboard/all/test/", "all orgs"
-		}
-		for _, path := range paths {
+	for _, view := range []struct {
+		label, base string
+		paths       []string
+	}{
+		{"one org", "@" + operator.Org + "/test/", slices.Concat(listPages, paths)},
+		{"all orgs", "all/test/", listPages},
+		{"the quiet mode", "all/live/", listPages},
+	} {
+		for _, path := range view.paths {
 			times := make([]float64, 5)
 			for i := range times {
 				start := time.Now()
-				if _, err := operator.Do(ctx, http.MethodGet, base+path, ""); err != nil {
+				if _, err := operator.Do(ctx, http.MethodGet, "/dashboard/"+view.base+path, ""); err != nil {
 					return nil, err
 				}
 				times[i] = time.Since(start).Seconds() * 1000
 			}
 			median := rig.Quantile(times, 0.5)
-			figures = append(figures, figure{name: fmt.Sprintf("ms, %s: %s", label, anyID.ReplaceAllString(path, "…")), value: median})
+			figures = append(figures, figure{name: fmt.Sprintf("ms, %s: %s", view.label, anyID.ReplaceAllString(path, "…")), value: median})
 			figures[0].value = max(figures[0].value, median)
 		}
 	}
@@ -95,8 +99,8 @@ func fillForPages(ctx context.Context, t trial) (operator *rig.Operator, paths [
 			INSERT INTO hooklog.traffic (org, mode, bucket, event_day, succeeded, failed, latency)
 			SELECT org, mode, bucket - n * 15000000::bigint, event_day, succeeded, failed, latency
 			FROM generate_series(1, 7 * 5760) AS n,
-			     (SELECT DISTINCT ON (org) * FROM hooklog.traffic WHERE org IN ('', $1) ORDER BY org, bucket) AS first
-			ORDER BY n DESC`, operator.Org)
+			     (SELECT DISTINCT ON (org) * FROM hooklog.traffic ORDER BY org, bucket) AS first
+			ORDER BY n DESC`)
 		return err
 	})
 	step(func() error {
@@ -106,7 +110,7 @@ func fillForPages(ctx context.Context, t trial) (operator *rig.Operator, paths [
 	paths = []string{
 		"endpoints/new", "endpoints/" + busy, "endpoints/" + paused + "?paused", "endpoints/" + disabled + "?disabled", "endpoints/" + busy + "/edit",
 		"events/" + call(http.MethodGet, "events?order=asc", ""), "deliveries/" + call(http.MethodGet, "webhook_deliveries", ""),
-		"replays/new", "replays/" + call(http.MethodPost, "replays", `{"since":0,"types":["none"]}`), "catalog/webhook.ping", "settings",
+		"replays/new", "replays/new?endpoint=" + busy, "replays/" + call(http.MethodPost, "replays", `{"since":0,"types":["none"]}`), "catalog/webhook.ping", "settings",
 	}
 	return operator, paths, err
 }

@@ -32,6 +32,10 @@ func TestEveryFilterAgreesWithFilteringByHand(t *testing.T) {
 	api.CreateEndpoint(c.NewReceiver(harness.Status(http.StatusBadRequest)).URL, harness.Object{"enabled_events": []string{"a_b", "invoice.line.*"}})
 	api.CreateEndpoint(c.NewReceiver().URL, harness.Object{"enabled_events": []string{"invoice.*"}, "status": "paused"})
 	api.In("other", "test").CreateEndpoint(c.NewReceiver().URL)
+	api.In(c.Org, "live").CreateEndpoint(c.NewTLSReceiver().URL, harness.Object{"enabled_events": []string{"invoice.*"}, "status": "paused"})
+	for range 200 { // so that test mode has too many endpoints to list, and live mode has not
+		api.In("idle", "test").CreateEndpoint(fine.URL)
+	}
 
 	// Its created_at is well before its place in the log.
 	slow := c.SQL()
@@ -69,13 +73,12 @@ func TestEveryFilterAgreesWithFilteringByHand(t *testing.T) {
 		{"until=" + at(late.CreatedAt.Add(time.Microsecond)), func(e harness.Event) bool { return e.ID == lateID }},
 	}
 
-	everything := api.In("", "").Events()
-	for _, scope := range [][2]string{{c.Org, "test"}, {c.Org, ""}, {"", "test"}, {"", ""}} {
+	everything, deliveries := api.In("", "").Events(), api.In("", "").Deliveries()
+	for _, scope := range [][2]string{{c.Org, "test"}, {c.Org, ""}, {"", "test"}, {"", "live"}, {"", ""}} {
 		view := api.In(scope[0], scope[1])
-		deliveries := view.Deliveries()
 		for _, filter := range filters {
 			kept := harness.IDs(slices.DeleteFunc(slices.Clone(everything), func(e harness.Event) bool {
-				return !filter.keeps(e) || scope[0] != "" && e.Org != scope[0] || scope[1] != "" && e.Livemode
+				return !filter.keeps(e) || scope[0] != "" && e.Org != scope[0] || scope[1] != "" && e.Livemode != (scope[1] == "live")
 			}))
 			assert.Equal(t, kept, pagedIDs(t, view, "/v1/events?order=asc&"+filter.query), "events of %v, %s", scope, filter.query)
 

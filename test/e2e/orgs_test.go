@@ -120,6 +120,10 @@ func TestOrgsAndTheirKeys(t *testing.T) {
 			}
 		}
 		heir := root.WithKey(root.IssueKey(cluster.Org, "test", "owner").Key)
+		heir.CreateEndpoint(cluster.NewReceiver().URL)
+		_, overview := visitPage(t, portal+"overview", login, nil)
+		assert.Contains(t, overview, "<dt>Failed attempts</dt><dd>0</dd>")
+		assert.Contains(t, overview, "<dt>Dead letters</dt><dd>0</dd>")
 		for _, route := range []string{
 			"GET /v1/events/" + delivery.Event, "DELETE /v1/events/" + delivery.Event + "/data", "GET /v1/events?starting_after=" + delivery.Event,
 			"GET /v1/webhook_deliveries/" + delivery.ID, "GET /v1/webhook_deliveries?event=" + delivery.Event,

@@ -57,11 +57,9 @@ func (v *visit) overview() error {
 	if err != nil {
 		return err
 	}
-	var recent service.List[service.Delivery]
-	if v.Caller.Org != "" { // across orgs, a quiet mode's last deliveries lie behind all of the busy one's
-		if recent, err = v.Service.ListDeliveries(v.ctx, v.Caller, service.DeliveryQuery{PageParams: service.PageParams{Limit: 6}}); err != nil {
-			return err
-		}
+	recent, err := v.Service.ListDeliveries(v.ctx, v.Caller, service.DeliveryQuery{PageParams: service.PageParams{Limit: 6}})
+	if err != nil {
+		return err
 	}
 	return v.render("overview", data{
 		"Total": traffic.Total, "Condition": condition, "Spans": spans, "Span": chosen, "Recent": recent.Data, "HasEndpoints": len(endpoints.Data) > 0,

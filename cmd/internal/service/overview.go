@@ -38,7 +38,7 @@ func (s *Service) Traffic(ctx context.Context, c Caller, step time.Duration, cou
 	if err := c.Require(domain.MayRead); err != nil {
 		return traffic, err
 	}
-	traffic.Periods, err = projections.ReadTraffic(ctx, s.reads(), c.Scope, s.Ledger.Store.Now(), step, count)
+	traffic.Periods, err = projections.ReadTraffic(ctx, s.reads(), c.Scope, s.historyStart(c), s.Ledger.Store.Now(), step, count)
 	for _, period := range traffic.Periods {
 		traffic.Total.Add(period.Traffic)
 	}
@@ -54,7 +54,7 @@ func (s *Service) Condition(ctx context.Context, c Caller) (Condition, error) {
 	if c.Org == "" {
 		endpoints = projections.Select(s.directory(), func(e *domain.Endpoint) bool { return !e.Deleted && c.sees(e) })
 	}
-	return s.condition(ctx, c.Scope, 0, endpoints)
+	return s.condition(ctx, projections.DeliveryFilter{EventFilter: projections.EventFilter{Scope: c.Scope, From: s.historyStart(c)}}, endpoints)
 }
 
 // EndpointCondition is the Condition of one endpoint.
@@ -63,14 +63,15 @@ func (s *Service) EndpointCondition(ctx context.Context, c Caller, id string) (C
 	if err != nil {
 		return Condition{}, err
 	}
-	return s.condition(ctx, endpoint.Scope, endpoint.Number, []*domain.Endpoint{endpoint})
+	filter := projections.DeliveryFilter{EventFilter: projections.EventFilter{Scope: endpoint.Scope}, Endpoint: endpoint.Number}
+	return s.condition(ctx, filter, []*domain.Endpoint{endpoint})
 }
 
-func (s *Service) condition(ctx context.Context, scope domain.Scope, only domain.Position, endpoints []*domain.Endpoint) (condition Condition, err error) {
-	if condition.Unsettled, err = s.Ledger.CountUnsettled(ctx, scope, only); err != nil {
+func (s *Service) condition(ctx context.Context, filter projections.DeliveryFilter, endpoints []*domain.Endpoint) (condition Condition, err error) {
+	if condition.Unsettled, err = s.Ledger.CountUnsettled(ctx, filter); err != nil {
 		return condition, err
 	}
-	lastFailures, err := s.Ledger.ReadFailing(ctx, scope)
+	lastFailures, err := s.Ledger.ReadFailing(ctx, filter.Scope)
 	if err != nil {
 		return condition, err
 	}
