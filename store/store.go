@@ -136,6 +136,10 @@ func Open(ctx context.Context, url, directURL string, log zerolog.Logger) (*Stor
 		work.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe // its unnamed statements pass a pooler
 	}
 	reads := work.Copy()
+	work.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
+		presizeByteaArrays(conn.TypeMap())
+		return nil
+	}
 	if !workPooled {
 		reads.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 			_, err := conn.Exec(ctx, `SET jit = off`) // compiling takes longer than any of our queries
