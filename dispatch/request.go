@@ -66,17 +66,36 @@ func (s *Sender) Body(endpoint *domain.Endpoint, event *domain.Event) []byte {
 	}
 }
 
+// signer is one of an endpoint's secrets, ready for use.
+type signer struct {
+	domain.Secret
+	shared  *signature.Secret
+	private ed25519.PrivateKey // nil unless the endpoint signs with it too
+}
+
+func newSigners(endpoint *domain.Endpoint, secrets []domain.Secret) []signer {
+	signers := make([]signer, len(secrets))
+	for i, secret := range secrets {
+		signers[i] = signer{Secret: secret, shared: signature.NewSecret(secret.Value)}
+		if endpoint.Signing == domain.SigningEd25519 {
+			signers[i].private = ed25519.NewKeyFromSeed(secret.Seed)
+		}
+	}
+	return signers
+}
+
 // sign signs with the current secret, and with each older one that is still in its overlap.
 func (s *Sender) sign(header *wire.Header, t *target, message signature.Message) {
-	var secrets, standard []string
+	var secrets []*signature.Secret
+	var standard []string
 	now := s.Store.Now()
-	for _, secret := range t.credentials.Secrets {
-		if !secret.SignsAt(now) {
+	for _, signer := range t.signers {
+		if !signer.SignsAt(now) {
 			continue
 		}
-		secrets, standard = append(secrets, secret.Value), append(standard, message.Standard(secret.Value))
-		if t.endpoint.Signing == domain.SigningEd25519 {
-			standard = append(standard, message.Ed25519(ed25519.NewKeyFromSeed(secret.Seed)))
+		secrets, standard = append(secrets, signer.shared), append(standard, message.Standard(signer.shared))
+		if signer.private != nil {
+			standard = append(standard, message.Ed25519(signer.private))
 		}
 	}
 	header.Add(s.Headers.Signature, message.TimestampedHeader(secrets...))

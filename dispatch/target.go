@@ -24,6 +24,7 @@ type target struct {
 	tokens      *tokenSource // or nil
 	destination wire.Destination
 	header      wire.Header
+	signers     []signer
 	hidden      []string // write-only values that a receiver might echo
 }
 
@@ -56,6 +57,7 @@ func (s *Sender) prepare(ctx context.Context, endpoint *domain.Endpoint, last *t
 		}
 	}
 	t.header, t.hidden = s.fixedHeader(t.credentials), t.credentials.WriteOnly()
+	t.signers = newSigners(endpoint, t.credentials.Secrets)
 	return t, nil
 }
 

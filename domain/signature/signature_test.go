@@ -25,7 +25,7 @@ func FuzzSignaturesAgreeWithReceiversLibraries(f *testing.F) {
 		now := time.Now()
 		message := signature.Message{ID: "evt_1", Timestamp: now.Unix(), Body: body}
 
-		header := message.TimestampedHeader("the next secret", secret)
+		header := message.TimestampedHeader(signature.NewSecret("the next secret"), signature.NewSecret(secret))
 		require.NoError(t, stripe.ValidatePayload(body, header, secret))
 		require.Error(t, stripe.ValidatePayload([]byte(string(body)+" "), header, secret))
 
@@ -33,7 +33,7 @@ func FuzzSignaturesAgreeWithReceiversLibraries(f *testing.F) {
 		require.NoError(t, err)
 		want, err := standard.Sign(message.ID, now, body)
 		require.NoError(t, err)
-		require.Equal(t, want, message.Standard(secret))
+		require.Equal(t, want, message.Standard(signature.NewSecret(secret)))
 	})
 }
 

@@ -42,7 +42,7 @@ type Verifier struct {
 	MaxBodyBytes int64            // for Middleware; the default is 4 MiB
 	Now          func() time.Time // the default is time.Now
 
-	secrets    []string
+	secrets    []*signature.Secret
 	publicKeys []ed25519.PublicKey
 }
 
@@ -60,7 +60,7 @@ func NewVerifier(secrets ...string) (*Verifier, error) {
 		}
 		encoded, public := strings.CutPrefix(secret, signature.PublicKeyPrefix)
 		if !public {
-			v.secrets = append(v.secrets, secret)
+			v.secrets = append(v.secrets, signature.NewSecret(secret))
 			continue
 		}
 		key, err := base64.StdEncoding.DecodeString(encoded)
@@ -149,11 +149,11 @@ func splitTimestamped(header string) (timestamp string, signatures []string) {
 }
 
 func (v *Verifier) matchesTimestamped(message signature.Message, given []string) bool {
-	return slices.ContainsFunc(v.secrets, func(secret string) bool { return holds(given, message.Timestamped(secret)) })
+	return slices.ContainsFunc(v.secrets, func(secret *signature.Secret) bool { return holds(given, message.Timestamped(secret)) })
 }
 
 func (v *Verifier) matchesStandard(message signature.Message, given []string) bool {
-	if slices.ContainsFunc(v.secrets, func(secret string) bool { return holds(given, message.Standard(secret)) }) {
+	if slices.ContainsFunc(v.secrets, func(secret *signature.Secret) bool { return holds(given, message.Standard(secret)) }) {
 		return true
 	}
 	for _, key := range v.publicKeys {

@@ -115,16 +115,17 @@ func (f *forwarder) post(ctx context.Context, event hooklog.Event, attempt int) 
 	maps.Copy(request.Header, f.header)
 	request.Host = cmp.Or(f.header.Get("Host"), request.Host)
 	message := signature.Message{ID: event.ID, Timestamp: time.Now().Unix(), Body: event.Raw}
+	secret := signature.NewSecret(f.secret)
 	for name, value := range map[string]string{
 		"Content-Type":            "application/json",
 		f.names.EventID:           event.ID,
 		f.names.Event:             event.Type,
 		f.names.DeliveryID:        "whdel_" + strings.TrimPrefix(event.ID, "evt_"),
 		f.names.Attempt:           strconv.Itoa(attempt),
-		f.names.Signature:         message.TimestampedHeader(f.secret),
+		f.names.Signature:         message.TimestampedHeader(secret),
 		signature.IDHeader:        event.ID,
 		signature.TimestampHeader: strconv.FormatInt(message.Timestamp, 10),
-		signature.StandardHeader:  message.Standard(f.secret),
+		signature.StandardHeader:  message.Standard(secret),
 	} {
 		request.Header.Set(name, value)
 	}
