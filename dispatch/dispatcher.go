@@ -27,6 +27,7 @@ type Dispatcher struct {
 
 	readWanted, recordWanted store.Signal
 	filters                  filterTurns
+	workers                  workers
 
 	mu       sync.Mutex // guards the rest, and all of every lane, queue and job
 	position domain.Position
@@ -54,6 +55,7 @@ func New(ledger *projections.Ledger, sender *Sender, retry domain.RetryPolicy, h
 		ledger: ledger, store: ledger.Store, sender: sender, retry: retry, health: health,
 		readWanted: store.NewSignal(), recordWanted: store.NewSignal(),
 	}
+	d.workers = workers{work: d.work, idle: make(chan *job)}
 	ledger.Subscribe(d.notice)
 	return d
 }
@@ -65,6 +67,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	loops.Go(func() { d.recordLoop(ctx) })
 	for store.Sleep(ctx, time.Minute) {
 		d.forgetIdle()
+		d.workers.dismissIdle()
 	}
 	loops.Wait()
 }

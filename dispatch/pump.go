@@ -96,7 +96,7 @@ func (d *Dispatcher) start(q *queue, f *feed, now domain.Position) {
 	}
 	d.load.add(j, +1)
 	q.lane.busy.Add(1)
-	go d.work(j)
+	d.workers.run(j)
 }
 
 // ended frees what a job held while it was under way.

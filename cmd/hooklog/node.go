@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"runtime"
 	"sync"
 	"time"
 
@@ -90,11 +91,16 @@ func (n *node) prepareDatabase(ctx context.Context, keyring *store.Keyring) erro
 // stopGrace is how long a stopping node may take, beyond the delivery timeout, to record what it sent.
 const stopGrace = 10 * time.Second
 
+// heapBallast is never touched, so it takes no memory itself. It lets that much more
+// garbage gather between collections, where a higher GOGC would multiply a large heap too.
+const heapBallast = 48 << 20
+
 // run serves until ctx ends. It then finishes the requests under way, in both
 // directions, and records them before it hands its lanes on.
 func (n *node) run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	defer runtime.KeepAlive(make([]byte, heapBallast))
 
 	handler, monitoring := n.handlers(ctx)
 	stopMonitoring, err := n.serveMonitoring(ctx, monitoring)
