@@ -11,30 +11,40 @@ var emitTax = scenario{
 	name:    "emit-tax",
 	about:   "32 application clients that emit against ones that insert, with 1 ms added to each flush",
 	senders: hooklogOnly,
-	length:  5 * time.Second,
+	length:  6 * time.Second,
 	setup:   rig.Setup{Postgres: map[string]string{"commit_delay": "1000", "commit_siblings": "0"}},
 	measure: measureEmitTax,
 }
 
+// emitTaxTurns is how often each kind of transaction has a turn. In one stretch
+// each, the first would have the empty caches and the last the others' vacuum.
+const emitTaxTurns = 4
+
 func measureEmitTax(ctx context.Context, t trial) ([]figure, error) {
-	transactionRate := func(route rig.Route, endpoints int) (float64, error) {
+	kinds := []struct {
+		route     rig.Route
+		endpoints int
+		load      rig.Load
+		rate      float64
+	}{{route: rig.ViaPlainInsert}, {route: rig.ViaSQL}, {route: rig.ViaSQL, endpoints: 1}}
+	for i, kind := range kinds {
+		orgs, err := t.CreateOrgs(ctx, 1, kind.endpoints)
+		if err != nil {
+			return nil, err
+		}
 		// An application does not slow down for its webhooks, so these clients run ahead.
-		result, err := t.measureOrgs(ctx, 1, endpoints, rig.Load{Publishers: 32, Route: route, RunAhead: true})
-		return result.PublishRate(), err
+		kinds[i].load = rig.Load{Orgs: orgs, Length: t.length / emitTaxTurns, Publishers: 32, Route: kind.route, RunAhead: true}
 	}
-	plain, err := transactionRate(rig.ViaPlainInsert, 0)
-	if err != nil {
-		return nil, err
+	for range emitTaxTurns {
+		for i, kind := range kinds {
+			result, err := t.Measure(ctx, kind.load)
+			if err != nil {
+				return nil, err
+			}
+			kinds[i].rate += result.PublishRate() / emitTaxTurns
+		}
 	}
-	// This load ends only when all has arrived, so it leaves no work behind for the next.
-	subscribed, err := transactionRate(rig.ViaSQL, 1)
-	if err != nil {
-		return nil, err
-	}
-	unsubscribed, err := transactionRate(rig.ViaSQL, 0)
-	if err != nil {
-		return nil, err
-	}
+	plain, unsubscribed, subscribed := kinds[0].rate, kinds[1].rate, kinds[2].rate
 	return []figure{
 		{name: "emit/plain, no endpoint", value: unsubscribed / plain},
 		{name: "emit/plain, 1 endpoint", value: subscribed / plain},
