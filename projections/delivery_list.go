@@ -22,19 +22,21 @@ type DeliveryFilter struct {
 
 // ListDeliveries returns a page of deliveries beyond a pair, or from the start if that is zero.
 func (l *Ledger) ListDeliveries(ctx context.Context, filter DeliveryFilter, beyond domain.Pair, page Page) ([]*Delivery, bool, error) {
-	if !filter.byType() && filter.RequestID == "" && filter.ResourceID == "" {
+	byID := filter.RequestID != "" || filter.ResourceID != ""
+	if !filter.byType() && !byID {
 		found, err := l.firstDeliveries(ctx, filter, nil, beyond, page)
 		return cut(page, found, err)
 	}
 
 	// Deliveries and events are indexed apart, and either side of the filter may
-	// be the rare one. So each in turn skips ahead to the other's next match.
+	// be the rare one. So each in turn takes a stride, from where the other stopped.
 	step, lastEndpoint := domain.Position(-1), domain.Position(0)
 	if page.Ascending {
 		step, lastEndpoint = +1, domain.Never
 	}
 	var found []*Delivery
-	for from, stride := beyond.Event, page.Limit+1; ; stride = min(4*stride, maxStride) {
+	for stride := page.Limit + 1; ; stride = min(4*stride, maxEventStride) {
+		from := beyond.Event
 		if from != 0 {
 			from -= step // the event itself may have more
 		}
@@ -47,17 +49,27 @@ func (l *Ledger) ListDeliveries(ctx context.Context, filter DeliveryFilter, beyo
 		if found = append(found, matches...); err != nil || !more || len(found) > page.Limit {
 			return cut(page, found, err)
 		}
-		beyond = domain.Pair{Event: among[len(among)-1], Endpoint: lastEndpoint}
-		next, err := l.firstDeliveries(ctx, filter, nil, beyond, Page{Ascending: page.Ascending})
-		if err != nil || len(next) == 0 {
+		if beyond = (domain.Pair{Event: among[len(among)-1], Endpoint: lastEndpoint}); byID { // an id is always the rare side
+			continue
+		}
+		ahead := Page{min(stride, maxDeliveryStride), page.Ascending}
+		next, err := l.firstDeliveries(ctx, filter, nil, beyond, ahead)
+		for _, delivery := range next {
+			if beyond = delivery.Pair; filter.Types.Match(delivery.EventType) {
+				found = append(found, delivery)
+			}
+		}
+		if err != nil || len(next) <= ahead.Limit || len(found) > page.Limit {
 			return cut(page, found, err)
 		}
-		from = next[0].Event
 	}
 }
 
-// maxStride is the most events whose deliveries one query looks for.
-const maxStride = 5000
+// The longest strides. A delivery costs about ten times as much to read as an event's header.
+const (
+	maxEventStride    = 5000
+	maxDeliveryStride = 500
+)
 
 // firstDeliveries returns one more than a page, ignoring what the filter says of
 // types and ids: among stands for that, unless it is nil. It merges the first rows
@@ -76,23 +88,23 @@ func (l *Ledger) firstDeliveries(ctx context.Context, filter DeliveryFilter, amo
 			continue
 		}
 		// The schedule is indexed by endpoint only. The others are also indexed by event, and
-		// their indexes by endpoint spell it "event + 0", which keeps the planner to the one meant.
-		byEndpoint, key := status == domain.Pending || endpoints != nil && among == nil, "event"
+		// their indexes by endpoint have expressions, which keeps the planner to the one meant.
+		byEndpoint, owner, key := status == domain.Pending || endpoints != nil && among == nil, "endpoint", "event"
 		if byEndpoint && status != domain.Pending {
-			key = "event + 0"
+			owner, key = "endpoint - 0", "event + 0"
 		}
 		c := filter.conditions(key, among != nil, beyond, page)
 		if endpoints == nil { // else they say it, and the planner is not misled into sorting
 			c.within(filter.Scope)
 		}
 		maps.Copy(args, c.args)
-		rows := fmt.Sprintf("SELECT DISTINCT %s AS event, endpoint FROM %s AND %s", key, deliverySources[status], c)
+		rows := fmt.Sprintf("SELECT DISTINCT %s AS event, %s AS endpoint FROM %s AND %s", key, owner, deliverySources[status], c)
 		if filter.Status == domain.Succeeded {
 			rows += notReopened
 		}
 		switch first := firstPairs(page); {
 		case byEndpoint:
-			rows = fmt.Sprintf(eachEndpoint, holders("hooklog.schedule", endpoints), rows, first)
+			rows = fmt.Sprintf(eachEndpoint, holders("hooklog.schedule", endpoints), rows, owner, first)
 		case endpoints != nil:
 			rows += " AND endpoint + 0 = ANY (@endpoints) " + first
 		default:
@@ -104,7 +116,7 @@ func (l *Ledger) firstDeliveries(ctx context.Context, filter DeliveryFilter, amo
 	return store.QueryIndexed(ctx, l.Store.Reads, scanDelivery, selectDeliveries(pairs, page.direction()), args)
 }
 
-const eachEndpoint = "SELECT page.* FROM (%s) AS one, LATERAL (%s AND endpoint = one.endpoint %s) AS page"
+const eachEndpoint = "SELECT page.* FROM (%s) AS one, LATERAL (%s AND %s = one.endpoint %s) AS page"
 
 func firstPairs(page Page) string {
 	return fmt.Sprintf("ORDER BY 1 %[1]s, 2 %[1]s LIMIT @limit", page.direction())

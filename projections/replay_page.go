@@ -67,7 +67,8 @@ func (p *replayPage) readStandings(ctx context.Context, q store.Querier) (map[do
 		UNION ALL
 		SELECT event, endpoint, 0, true, false FROM hooklog.dead_letters WHERE `+inPage+`
 		UNION ALL
-		SELECT event, endpoint, 0, false, true FROM hooklog.attempts WHERE `+inPage+` AND failure IS NULL AND position > $2`,
+		SELECT event, endpoint, 0, false, true FROM hooklog.attempts
+		WHERE endpoint - 0 = ANY($1) AND event + 0 BETWEEN $2 AND $3 AND failure IS NULL AND position > $2`,
 		p.replay.Targets, p.start(), p.end(),
 	).Query(func(rows pgx.Rows) error {
 		var event, endpoint, round int64

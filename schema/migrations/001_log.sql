@@ -74,7 +74,8 @@ CREATE TABLE hooklog.attempts (
 ) PARTITION BY RANGE (position);
 
 CREATE INDEX ON hooklog.attempts (event, endpoint);
-CREATE INDEX ON hooklog.attempts (endpoint, (event + 0)) WHERE failure IS NULL;
+-- Both columns are expressions, or a query for one delivery might take this index and read all of an endpoint's.
+CREATE INDEX ON hooklog.attempts ((endpoint - 0), (event + 0)) WHERE failure IS NULL;
 
 -- What happened to deliveries without an attempt: reopened, hastened, abandoned or withdrawn.
 CREATE TABLE hooklog.steps (

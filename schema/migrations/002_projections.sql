@@ -53,7 +53,7 @@ CREATE TABLE hooklog.dead_letters (
 );
 
 CREATE INDEX ON hooklog.dead_letters (event);
-CREATE INDEX ON hooklog.dead_letters (endpoint, (event + 0));
+CREATE INDEX ON hooklog.dead_letters ((endpoint - 0), (event + 0)); -- spelt as on attempts
 
 -- One row for each endpoint whose last attempt failed.
 CREATE TABLE hooklog.failing_endpoints (
