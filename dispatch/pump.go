@@ -20,6 +20,8 @@ func (d *Dispatcher) pump(q *queue) {
 		return
 	}
 	now := d.store.Now()
+	// No wait is longer than this, unless the database's clock has been set back since it began.
+	q.notBefore = min(q.notBefore, now.Add(max(domain.Spacing(q.endpoint.RateLimit), holdOff)))
 	f, wake := q.choose(now)
 	for ; f != nil && d.load.admits(q, f.head()); f, wake = q.choose(now) {
 		d.start(q, f, now)

@@ -242,7 +242,7 @@ func TestEventsStayInOrderAndArriveWhenTheDatabasesClockSteps(t *testing.T) {
 	t.Parallel()
 	cluster := harness.Start(t)
 	api, db, receiver := cluster.API(), cluster.SQL(), cluster.NewReceiver()
-	api.CreateEndpoint(receiver.URL)
+	api.CreateEndpoint(receiver.URL, harness.Object{"rate_limit": 100}) // which has the node remember a time
 
 	var ids []string
 	for _, hours := range []int{0, -1, 72, 0} {
