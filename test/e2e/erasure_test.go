@@ -1,11 +1,10 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/hex"
 	"net/http"
-	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,10 +16,9 @@ import (
 // foundInDump lists those of the texts that pg_dump's output holds, plainly or as bytea.
 func foundInDump(t *testing.T, cluster *harness.Cluster, texts ...string) []string {
 	t.Helper()
-	dump, err := exec.CommandContext(t.Context(), "pg_dump", cluster.DatabaseURL).Output()
-	require.NoError(t, err, "this test needs pg_dump")
+	dump := harness.RunPostgresProgram(t, "pg_dump", cluster.DatabaseURL)
 	return slices.DeleteFunc(texts, func(text string) bool {
-		return !bytes.Contains(dump, []byte(text)) && !bytes.Contains(dump, []byte(hex.EncodeToString([]byte(text))))
+		return !strings.Contains(dump, text) && !strings.Contains(dump, hex.EncodeToString([]byte(text)))
 	})
 }
 

@@ -3,15 +3,12 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hooklog/hooklog/cmd/privatepg"
 	"github.com/hooklog/hooklog/test/harness"
 	"github.com/hooklog/hooklog/test/pgtest"
 )
@@ -72,7 +69,7 @@ func TestSecretsAreOnlyInTheAnswersThatCreateThem(t *testing.T) {
 	}
 	cluster.Node().Stop()
 	places["the node's output"] = cluster.Node().Stderr() + cluster.Node().Stdout()
-	places["the dump"] = dumpForSearch(t, cluster)
+	places["the dump"] = harness.RunPostgresProgram(t, "pg_dump", pgtest.AdminURL(t, cluster.DatabaseURL))
 	require.True(t, reveals(places["the dump"], "no secret"), "the search cannot even find a payload")
 
 	secrets := []string{
@@ -85,12 +82,4 @@ func TestSecretsAreOnlyInTheAnswersThatCreateThem(t *testing.T) {
 			assert.False(t, reveals(text, secret), "%q is in %s", secret, place)
 		}
 	}
-}
-
-func dumpForSearch(t *testing.T, cluster *harness.Cluster) string {
-	t.Helper()
-	binDir, _ := privatepg.Installed() // else the one on the PATH
-	dump, err := exec.CommandContext(t.Context(), filepath.Join(binDir, "pg_dump"), pgtest.AdminURL(t, cluster.DatabaseURL)).Output()
-	require.NoError(t, err, "this test needs a pg_dump as new as the server")
-	return string(dump)
 }

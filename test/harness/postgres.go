@@ -144,10 +144,11 @@ func (p *Postgres) path(elements ...string) string {
 	return filepath.Join(p.config.Dir, "postgres", filepath.Join(elements...))
 }
 
-// RunPostgresProgram runs pg_dump or one of its kin, of the version under test.
-func RunPostgresProgram(t testing.TB, name string, args ...string) {
+// RunPostgresProgram runs pg_dump or one of its kin, of the version under test, and returns its output.
+func RunPostgresProgram(t testing.TB, name string, args ...string) string {
 	t.Helper()
 	binaries, _ := pgtest.Binaries() // failing that, PATH is searched
 	output, err := exec.CommandContext(t.Context(), filepath.Join(binaries, name), args...).CombinedOutput()
 	require.NoError(t, err, "%s: %s", name, output)
+	return string(output)
 }
