@@ -16,12 +16,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hooklog/hooklog/test/harness"
+	"github.com/hooklog/hooklog/test/pgtest"
 )
 
 func TestMetricsCountWhatHappenedWithAFixedSetOfSeries(t *testing.T) {
 	t.Parallel()
-	cluster := harness.Start(t)
-	api := cluster.API()
+	cluster := harness.NewOn(t, pgtest.NewDatabase(t)) // behind a pooler nothing listens
+	api := cluster.StartNode().API()
 	before := scrapeUntil(t, api, map[string]float64{"hooklog_dispatchers": 1, "hooklog_listener_up": 1, "hooklog_ready": 1})
 
 	api.CreateEndpoint(cluster.NewReceiver(harness.Status(500), harness.OK).URL)

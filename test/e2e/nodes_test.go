@@ -44,6 +44,7 @@ func linkToDatabase(t *testing.T, cluster *harness.Cluster) (*harness.Link, harn
 	database, err := url.Parse(cluster.DatabaseURL)
 	require.NoError(t, err)
 	link := harness.NewLink(t, func() string { return database.Host })
+	t.Cleanup(cluster.StopNodes) // while they can still record what they have sent
 	return link, harness.Env{
 		"HOOKLOG_DATABASE_URL":        harness.URLAt(t, cluster.DatabaseURL, link.Address()),
 		"HOOKLOG_DIRECT_DATABASE_URL": "",

@@ -116,7 +116,7 @@ func newCluster(t testing.TB, shared *installation) *Cluster {
 	// Cleanups run last to first, and each runs even if the one before failed.
 	t.Cleanup(c.release)
 	t.Cleanup(c.checkProjections)
-	t.Cleanup(c.stopNodes)
+	t.Cleanup(c.StopNodes)
 	return c
 }
 
@@ -194,7 +194,8 @@ func (c *Cluster) spawn(env Env, args ...string) *Process {
 	return process
 }
 
-func (c *Cluster) stopNodes() {
+// StopNodes stops the nodes that are still running, which must exit cleanly.
+func (c *Cluster) StopNodes() {
 	for _, node := range c.nodes {
 		node.finish()
 	}

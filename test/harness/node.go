@@ -104,6 +104,7 @@ func (n *Node) finish() {
 	if n.ended || !assert.True(t, n.running(), "a node exited by itself") {
 		return
 	}
+	n.ended = true
 	_ = n.cmd.Process.Signal(syscall.SIGCONT)
 	_ = n.cmd.Process.Signal(syscall.SIGTERM)
 	if assert.True(t, n.awaitExit(), "a node outlived SIGTERM by %s", Patience) {
