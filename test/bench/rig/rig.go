@@ -28,6 +28,8 @@ type Rig struct {
 	Receiver *Receiver
 	DB       *pgxpool.Pool // the sender's database, as the server's admin
 
+	application *pgxpool.Pool // the same, as its owner, who is no superuser
+
 	dir     string
 	env     []string
 	rootKey string
@@ -59,10 +61,14 @@ func Run(ctx context.Context, sender *Sender, setup Setup, use func(*Rig) error)
 	if err != nil {
 		return fmt.Errorf("address the database as its admin: %w", err)
 	}
-	if r.DB, err = connectApplication(ctx, adminURL); err != nil {
-		return err
+	if r.DB, err = pgxpool.New(ctx, adminURL); err != nil {
+		return fmt.Errorf("connect as the admin: %w", err)
 	}
 	defer r.DB.Close()
+	if r.application, err = connectApplication(ctx, databaseURL); err != nil {
+		return err
+	}
+	defer r.application.Close()
 
 	if r.Receiver, err = startReceiver(r.ledger, setup, r.dir); err != nil {
 		return err

@@ -29,7 +29,7 @@ func ViaPlainInsert(ctx context.Context, r *Rig, org *Org, data []byte) error {
 
 // placeOrder is the application's transaction: a row of its own, then the event.
 func (r *Rig) placeOrder(ctx context.Context, org *Org, data []byte, emit emitFunc) error {
-	return pgx.BeginFunc(ctx, r.DB, func(tx pgx.Tx) error {
+	return pgx.BeginFunc(ctx, r.application, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `INSERT INTO app_orders (customer) VALUES ($1)`, org.name); err != nil {
 			return fmt.Errorf("insert the order: %w", err)
 		}
