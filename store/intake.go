@@ -146,7 +146,8 @@ func (i *Intake) Read(ctx context.Context, page []pgtype.TID) (emitted []*Emitte
 	batch := IndexedBatch()
 	batch.Queue(`
 		SELECT ctid, hooklog.time_of(created), id, org, mode, type, coalesce(version, ''), coalesce(request_id, ''),
-		       coalesce(resource_url, ''), coalesce(idempotency_key, ''), coalesce(traceparent, ''), data
+		       coalesce(resource_url, ''), coalesce(idempotency_key, ''),
+		       coalesce(substring(left(traceparent, 255) FROM '^[ -~]*$'), ''), data
 		FROM hooklog.intake WHERE ctid = ANY($1) AND rejected IS NULL`, page).Query(func(rows pgx.Rows) (err error) {
 		emitted, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Emitted, error) {
 			e := new(Emitted)

@@ -15,7 +15,7 @@ CREATE TABLE hooklog.intake (
     request_id      text,
     resource_url    text,
     idempotency_key text,
-    traceparent     text DEFAULT left(current_setting('hooklog.traceparent', true), 255),
+    traceparent     text DEFAULT current_setting('hooklog.traceparent', true),
     rejected        text,                    -- why a row that did not come from emit cannot be logged
     data            bytea NOT NULL
 ) WITH (vacuum_truncate = false, toast_tuple_target = 8160);
@@ -33,7 +33,7 @@ RETURN lower(current_setting(setting, true)) IN ('off', 'false', 'no', '0') IS T
 -- Hex digits are all in the alphabet of ids: the time in microseconds, then 48 random
 -- bits. They need only be unique, and gen_random_uuid would double the cost of emit.
 CREATE FUNCTION hooklog.new_event_id() RETURNS text LANGUAGE sql VOLATILE
-RETURN concat('evt_0', to_hex(hooklog.clock()), lpad(to_hex((random() * 281474976710655)::bigint), 12, '0'));
+RETURN 'evt_0' || to_hex(hooklog.clock()) || lpad(to_hex((random() * 281474976710655)::bigint), 12, '0');
 
 -- An upper bound on how deeply JSON nests.
 CREATE FUNCTION hooklog.json_brackets(data text) RETURNS integer LANGUAGE sql IMMUTABLE
@@ -74,7 +74,7 @@ DECLARE
         WHEN data IS NULL THEN 'data must be a JSON object, not NULL'
         WHEN octet_length(convert_to(data, 'UTF8')) > hooklog.max_event_bytes()
             THEN format('data is %s bytes: the limit is %s (HOOKLOG_MAX_EVENT_BYTES)',
-                        octet_length(convert_to(data, 'UTF8')), hooklog.max_event_bytes())
+                        octet_length(data), hooklog.max_event_bytes())
     END;
 BEGIN
     BEGIN
@@ -99,13 +99,13 @@ END $$;
 -- True for the usual call, and never for one that check_emit would refuse; it may
 -- raise on bad JSON. Postgres sets up each expression anew in every transaction,
 -- so this one small expression is much cheaper than all of the checks.
--- No character takes more than four bytes in UTF-8.
 CREATE FUNCTION hooklog.is_plain_emit(org text, mode text, type text, data text, options text) RETURNS boolean
 LANGUAGE sql STABLE
 RETURN (org || ' ' || mode || ' ' || type) COLLATE "C" ~ '^[A-Za-z0-9][A-Za-z0-9_.:-]* (?:test|live) [A-Za-z0-9_-]+(?:[.][A-Za-z0-9_-]+)*$'
-   AND octet_length(org || type) <= 128 AND NOT starts_with(type COLLATE "C", 'webhook_') AND octet_length(options) <= 255 / 4
-   AND octet_length(data) <= hooklog.max_event_bytes() / 4 AND hooklog.json_brackets(data) <= 256
-   AND json_typeof(data::json) = 'object';
+   AND octet_length(org || type) <= 128 AND NOT starts_with(type COLLATE "C", 'webhook_')
+   AND octet_length(convert_to(options, 'UTF8')) <= 255 -- which also refuses what only SQL_ASCII can hold
+   AND octet_length(data) <= hooklog.max_event_bytes() AND hooklog.json_brackets(data) <= 256
+   AND starts_with(data COLLATE "C", '{') AND data::json IS NOT NULL;
 
 -- A transaction that notifies holds one cluster-wide lock through its commit flush,
 -- so emitters notify only while the mover sleeps, which it does holding this advisory

@@ -92,15 +92,30 @@ func TestAnApplicationsOwnDatabaseURLWorksWithItsDriverOptions(t *testing.T) {
 	}
 }
 
-func TestADatabaseThatCannotHoldAllTextIsRefused(t *testing.T) {
-	t.Parallel()
+func clusterInEncoding(t *testing.T, encoding string) *harness.Cluster {
+	t.Helper()
 	postgres := harness.StartPostgres(t)
 	database, err := url.Parse(harness.OwnerURL(postgres.Address()))
 	require.NoError(t, err)
-	postgres.Admin(`CREATE DATABASE western TEMPLATE template0 ENCODING 'LATIN1' LOCALE 'C' OWNER ` + database.User.Username())
-	database.Path = "/western"
+	postgres.Admin(`CREATE DATABASE other TEMPLATE template0 ENCODING '` + encoding + `' LOCALE 'C' OWNER ` + database.User.Username())
+	database.Path = "/other"
+	return harness.NewOn(t, database.String())
+}
 
-	cluster := harness.NewOn(t, database.String())
+func TestBytesThatAreNoTextCannotStallTheIntake(t *testing.T) {
+	t.Parallel()
+	cluster := clusterInEncoding(t, "SQL_ASCII")
+	api, db := cluster.StartNode().API(), cluster.SQL()
+
+	db.ExpectError(`SELECT hooklog.emit('acme', 'test', 'a', '{}', request_id => E'caf\xe9')`)
+	db.Exec(`SET hooklog.traceparent = E'caf\xe9'`)
+
+	assert.JSONEq(t, `{"name":"café"}`, api.WaitForEvent(db.Emit("invoice.paid", `{"name":"café"}`)).Payload())
+}
+
+func TestADatabaseThatCannotHoldAllTextIsRefused(t *testing.T) {
+	t.Parallel()
+	cluster := clusterInEncoding(t, "LATIN1")
 	cluster.SkipRebuildCheck()
 	assert.Regexp(t, `HOOKLOG_DATABASE_URL: .*LATIN1.*UTF8`, cluster.RunWith(nil, "migrate").ExpectExit(1).Stderr())
 }
