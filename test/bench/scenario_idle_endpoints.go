@@ -22,6 +22,9 @@ func measureIdleEndpoints(ctx context.Context, t trial) ([]figure, error) {
 		return nil, err
 	}
 	t.StopSender()
+	if err := t.Tidy(ctx); err != nil {
+		return nil, err
+	}
 	restarted := time.Now()
 	if err := t.StartSender(ctx); err != nil {
 		return nil, err

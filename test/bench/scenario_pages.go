@@ -103,10 +103,7 @@ func fillForPages(ctx context.Context, t trial) (operator *rig.Operator, paths [
 			ORDER BY n DESC`)
 		return err
 	})
-	step(func() error {
-		_, err := t.DB.Exec(ctx, `VACUUM ANALYZE`) // as autovacuum would have by then
-		return err
-	})
+	step(func() error { return t.Tidy(ctx) })
 	paths = []string{
 		"endpoints/new", "endpoints/" + busy, "endpoints/" + paused + "?paused", "endpoints/" + disabled + "?disabled", "endpoints/" + busy + "/edit",
 		"events/" + call(http.MethodGet, "events?order=asc", ""), "deliveries/" + call(http.MethodGet, "webhook_deliveries", ""),

@@ -77,7 +77,11 @@ func (r *Rig) StoreHistory(ctx context.Context, org *Org, events int) error {
 	if err := group.Wait(); err != nil {
 		return fmt.Errorf("store the history: %w", err)
 	}
-	// What autovacuum and the checkpointer would have done over those weeks.
+	return r.Tidy(ctx)
+}
+
+// Tidy does now what autovacuum and the checkpointer would do after a bulk load.
+func (r *Rig) Tidy(ctx context.Context) error {
 	for _, sql := range []string{`VACUUM ANALYZE`, `CHECKPOINT`} {
 		if _, err := r.DB.Exec(ctx, sql); err != nil {
 			return err
