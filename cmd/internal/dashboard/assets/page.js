@@ -84,14 +84,20 @@ async function finishCount(button) {
 }
 all('#count [name="wait"]').forEach(finishCount);
 
+// A reload would cancel the form or link that the user is leaving by.
+let leaving = false;
+addEventListener("beforeunload", () => (leaving = true));
+addEventListener("pageshow", () => (leaving = false));
+
 // Keeps a part of the page current while it is under way, and reloads the page when it ends.
 async function refresh(part, wait) {
   try {
     const response = document.hidden ? null : await fetch(location.href);
     if (response && response.status < 500) {
       const fresh = await partOf(response, part.id);
-      if (!fresh?.hasAttribute("data-refresh")) return location.reload();
-      if (fresh.textContent !== part.textContent) {
+      if (!fresh?.hasAttribute("data-refresh")) {
+        if (!leaving) return location.reload();
+      } else if (fresh.textContent !== part.textContent) {
         part.replaceChildren(...fresh.childNodes);
         wait = 500;
       }
