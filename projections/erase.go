@@ -71,7 +71,7 @@ func (l *Ledger) EraseOrgPage(ctx context.Context, erasure *domain.Erasure, plac
 	batch := store.IndexedBatch()
 	store.QueueErasure(batch, events...)
 	if last { // the mover drops the org's other rows, but never looks at these again
-		batch.Queue(`DELETE FROM hooklog.intake WHERE org = $1 AND created < $2 AND rejected IS NOT NULL`, erasure.Org, erasure.Number)
+		batch.Queue(`DELETE FROM hooklog.intake WHERE org = $1 AND created < $2 AND rejected IS NOT NULL`, erasure.Org, erasure.Number.Time())
 	}
 	if err := l.Store.Work.SendBatch(ctx, batch).Close(); err != nil {
 		return place, fmt.Errorf("erase payloads: %w", err)

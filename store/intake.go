@@ -118,11 +118,11 @@ func (i *Intake) Look(ctx context.Context) (pages [][]pgtype.TID, err error) {
 	var rewound bool
 	batch := IndexedBatch()
 	batch.Queue(`
-		SELECT array_agg(ctid ORDER BY created, ctid), array_agg(size ORDER BY created, ctid), pg_current_snapshot()::text,
+		SELECT array_agg(ctid), array_agg(size), pg_current_snapshot()::text,
 		       pg_snapshot_xmax(pg_current_snapshot()) < pg_snapshot_xmax($1::text::pg_snapshot)
 		FROM (`+rowsWhere+`xid >= pg_snapshot_xmax($1::text::pg_snapshot)
 		      UNION ALL `+rowsWhere+`xid = ANY (ARRAY(SELECT pg_snapshot_xip($1::text::pg_snapshot)))
-		      ORDER BY created LIMIT $2) AS fresh`, i.snapshot, maxLook).QueryRow(ScanInto(&rows, &sizes, &snapshot, &rewound))
+		      ORDER BY created, ctid LIMIT $2) AS fresh`, i.snapshot, maxLook).QueryRow(ScanInto(&rows, &sizes, &snapshot, &rewound))
 	if err := q.SendBatch(ctx, batch).Close(); err != nil {
 		return nil, fmt.Errorf("look at the intake: %w", err)
 	}
@@ -144,10 +144,12 @@ func (i *Intake) Look(ctx context.Context) (pages [][]pgtype.TID, err error) {
 // Read fetches a page.
 func (i *Intake) Read(ctx context.Context, page []pgtype.TID) (emitted []*Emitted, err error) {
 	batch := IndexedBatch()
+	// Bytes as stored: a SQL_ASCII database may hold some that Postgres would refuse to send as UTF-8, failing the page.
+	batch.Queue(`SELECT set_config('client_encoding', 'SQL_ASCII', true)`)
 	batch.Queue(`
-		SELECT ctid, hooklog.time_of(created), id, org, mode, type, coalesce(version, ''), coalesce(request_id, ''),
+		SELECT ctid, created, id, org, mode, type, coalesce(version, ''), coalesce(request_id, ''),
 		       coalesce(resource_url, ''), coalesce(idempotency_key, ''),
-		       coalesce(substring(left(traceparent, 255) FROM '^[ -~]*$'), ''), data
+		       coalesce(left(traceparent, 255), ''), data
 		FROM hooklog.intake WHERE ctid = ANY($1) AND rejected IS NULL`, page).Query(func(rows pgx.Rows) (err error) {
 		emitted, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Emitted, error) {
 			e := new(Emitted)

@@ -16,7 +16,7 @@ type IntakeCount struct {
 func (s *Store) CountIntake(ctx context.Context) (count IntakeCount, err error) {
 	err = s.Reads.QueryRow(ctx, `
 		SELECT count(*) - count(rejected), count(rejected),
-		       greatest(0, hooklog.clock() - min(created) FILTER (WHERE rejected IS NULL)) * interval '1 microsecond'
+		       greatest('0', clock_timestamp() - min(created) FILTER (WHERE rejected IS NULL))
 		FROM hooklog.intake`).Scan(&count.Waiting, &count.Rejected, &count.Oldest)
 	if err != nil {
 		return count, fmt.Errorf("count the intake: %w", err)

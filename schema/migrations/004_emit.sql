@@ -6,7 +6,7 @@
 -- It has no primary key, whose upkeep every application transaction would pay for.
 CREATE TABLE hooklog.intake (
     xid             xid8 NOT NULL DEFAULT pg_current_xact_id(),
-    created         bigint NOT NULL DEFAULT hooklog.clock(),
+    created         timestamptz NOT NULL DEFAULT clock_timestamp(),
     id              text NOT NULL,
     org             text NOT NULL,
     mode            text NOT NULL,
@@ -17,7 +17,7 @@ CREATE TABLE hooklog.intake (
     idempotency_key text,
     traceparent     text DEFAULT current_setting('hooklog.traceparent', true),
     rejected        text,                    -- why a row that did not come from emit cannot be logged
-    data            bytea NOT NULL
+    data            text NOT NULL
 ) WITH (vacuum_truncate = false, toast_tuple_target = 8160);
 
 CREATE INDEX ON hooklog.intake (xid);
@@ -30,10 +30,10 @@ CREATE FUNCTION hooklog.max_event_bytes() RETURNS integer LANGUAGE sql IMMUTABLE
 CREATE FUNCTION hooklog.is_off(setting text) RETURNS boolean LANGUAGE sql STABLE
 RETURN lower(current_setting(setting, true)) IN ('off', 'false', 'no', '0') IS TRUE;
 
--- Hex digits are all in the alphabet of ids: the time in microseconds, then 48 random
+-- Hex digits are all in the alphabet of ids: the time in microseconds, then over 40 random
 -- bits. They need only be unique, and gen_random_uuid would double the cost of emit.
 CREATE FUNCTION hooklog.new_event_id() RETURNS text LANGUAGE sql VOLATILE
-RETURN 'evt_0' || to_hex(hooklog.clock()) || lpad(to_hex((random() * 281474976710655)::bigint), 12, '0');
+RETURN format('evt_%s', substr(encode(timestamptz_send(clock_timestamp()) || float8send(random()), 'hex'), 4, 26));
 
 -- An upper bound on how deeply JSON nests.
 CREATE FUNCTION hooklog.json_brackets(data text) RETURNS integer LANGUAGE sql IMMUTABLE
@@ -96,14 +96,21 @@ BEGIN
 END $$;
 -- +goose StatementEnd
 
--- True for the usual call, and never for one that check_emit would refuse; it may
--- raise on bad JSON. Postgres sets up each expression anew in every transaction,
+-- A database's encoding never changes, so this costs a plan nothing.
+CREATE FUNCTION hooklog.stores_utf8() RETURNS boolean LANGUAGE sql IMMUTABLE RETURN getdatabaseencoding() = 'UTF8';
+
+-- True for the usual call, and never for one that check_emit would refuse or that
+-- hooklog.enabled has a say in; it may raise on bad JSON. Postgres sets up each
+-- expression anew in every transaction, and looks up each function that it names,
 -- so this one small expression is much cheaper than all of the checks.
-CREATE FUNCTION hooklog.is_plain_emit(org text, mode text, type text, data text, options text) RETURNS boolean
-LANGUAGE sql STABLE
-RETURN (org || ' ' || mode || ' ' || type) COLLATE "C" ~ '^[A-Za-z0-9][A-Za-z0-9_.:-]* (?:test|live) [A-Za-z0-9_-]+(?:[.][A-Za-z0-9_-]+)*$'
-   AND octet_length(org || type) <= 128 AND NOT starts_with(type COLLATE "C", 'webhook_')
-   AND octet_length(convert_to(options, 'UTF8')) <= 255 -- which also refuses what only SQL_ASCII can hold
+CREATE FUNCTION hooklog.is_plain_emit(
+    org text, mode text, type text, data text, idempotency_key text, request_id text, version text, resource_url text
+) RETURNS boolean LANGUAGE sql STABLE
+RETURN hooklog.stores_utf8()
+   AND format('%s %s %s', current_setting('hooklog.enabled', true), org, type) COLLATE "C"
+       ~ '^ [A-Za-z0-9][A-Za-z0-9_.:-]* [A-Za-z0-9_-]+(?:[.][A-Za-z0-9_-]+)*$'
+   AND mode IN ('test', 'live') AND octet_length(org) <= 128 AND NOT starts_with(type COLLATE "C", 'webhook_')
+   AND octet_length(format('%s%s%s%s%s', type, idempotency_key, request_id, version, resource_url)) <= 255
    AND octet_length(data) <= hooklog.max_event_bytes() AND hooklog.json_brackets(data) <= 256
    AND starts_with(data COLLATE "C", '{') AND data::json IS NOT NULL;
 
@@ -124,21 +131,23 @@ DECLARE
     id pg_catalog.text;
 BEGIN
     BEGIN
-        id := CASE WHEN hooklog.is_plain_emit(org, mode, type, data, pg_catalog.concat(idempotency_key, request_id, version, resource_url))
+        id := CASE WHEN hooklog.is_plain_emit(org, mode, type, data, idempotency_key, request_id, version, resource_url)
                    THEN hooklog.new_event_id() END;
     EXCEPTION WHEN data_exception THEN
         NULL; -- check_emit says what is wrong
     END;
-    IF id IS NULL THEN
-        PERFORM hooklog.check_emit(org, mode, type, data, idempotency_key, request_id, version, resource_url);
-        id := hooklog.new_event_id();
+    IF id IS NULL OR hooklog.mover_sleeps() THEN -- one test, which a busy application's calls all fail
+        IF id IS NULL THEN
+            PERFORM hooklog.check_emit(org, mode, type, data, idempotency_key, request_id, version, resource_url);
+            id := hooklog.new_event_id();
+        END IF;
+        IF hooklog.is_off('hooklog.enabled') THEN
+            RETURN id;
+        END IF;
+        PERFORM pg_catalog.pg_notify('hooklog', 'intake') WHERE NOT hooklog.is_off('hooklog.notify') AND hooklog.mover_sleeps();
     END IF;
     INSERT INTO hooklog.intake (id, org, mode, type, version, request_id, resource_url, idempotency_key, data)
-    SELECT id, org, mode, type, version, request_id, resource_url, idempotency_key, pg_catalog.convert_to(data, 'UTF8')
-    WHERE NOT hooklog.is_off('hooklog.enabled');
-    IF FOUND AND hooklog.mover_sleeps() THEN
-        PERFORM pg_catalog.pg_notify('hooklog', 'intake') WHERE NOT hooklog.is_off('hooklog.notify');
-    END IF;
+    VALUES (id, org, mode, type, version, request_id, resource_url, idempotency_key, data);
     RETURN id;
 END $$;
 -- +goose StatementEnd
