@@ -35,19 +35,15 @@ RETURN lower(current_setting(setting, true)) IN ('off', 'false', 'no', '0') IS T
 CREATE FUNCTION hooklog.new_event_id() RETURNS text LANGUAGE sql VOLATILE
 RETURN format('evt_%s', substr(encode(timestamptz_send(clock_timestamp()) || float8send(random()), 'hex'), 4, 26));
 
--- An upper bound on how deeply JSON nests.
-CREATE FUNCTION hooklog.json_brackets(data text) RETURNS integer LANGUAGE sql IMMUTABLE
-RETURN octet_length(data) - octet_length(replace(replace(data COLLATE "C", '{', ''), '[', ''));
+-- A regular expression for JSON whose brackets, outside its strings, nest no deeper than levels.
+CREATE FUNCTION hooklog.nesting_pattern(levels integer) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN replace('^' || repeat('(?:flat|[[{]', levels) || '(?:flat)*' || repeat('[]}])*', levels) || '$',
+               'flat', E'[^][{}"]|"(?:[^"\\\\]|\\\\.)*"');
 
--- How deeply valid JSON nests: its brackets are counted once its strings are gone.
-CREATE FUNCTION hooklog.json_depth(data text) RETURNS bigint LANGUAGE sql IMMUTABLE STRICT
-RETURN (
-    SELECT max(depth) FROM (
-        SELECT sum(CASE WHEN bracket IN ('{', '[') THEN 1 ELSE -1 END) OVER (ORDER BY n) AS depth
-        FROM string_to_table(regexp_replace(data COLLATE "C", E'"(?:[^"\\\\]|\\\\.)*"|[^][{}"]+', '', 'g'), NULL)
-             WITH ORDINALITY AS brackets (bracket, n)
-    ) AS depths
-);
+-- Whether JSON nests at most 256 levels deep. Most payloads have too few brackets to need the pattern.
+CREATE FUNCTION hooklog.is_shallow(data text) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN data COLLATE "C" NOT LIKE repeat('%{', 129) || '%' AND data COLLATE "C" NOT LIKE repeat('%[', 129) || '%'
+    OR data COLLATE "C" ~ hooklog.nesting_pattern(256);
 
 -- Raises an error that names the first argument that REST would refuse too.
 -- +goose StatementBegin
@@ -80,8 +76,7 @@ BEGIN
     BEGIN
         problem := coalesce(problem, CASE
             WHEN json_typeof(data::json) <> 'object' THEN 'data must be a JSON object, such as {"id":"in_1"}'
-            WHEN hooklog.json_brackets(data) <= 256 THEN NULL
-            WHEN hooklog.json_depth(data) > 256 THEN 'data is nested more than 256 levels deep'
+            WHEN NOT hooklog.is_shallow(data) THEN 'data is nested more than 256 levels deep'
         END);
     EXCEPTION
         WHEN data_exception THEN
@@ -111,7 +106,7 @@ RETURN hooklog.stores_utf8()
        ~ '^ [A-Za-z0-9][A-Za-z0-9_.:-]* [A-Za-z0-9_-]+(?:[.][A-Za-z0-9_-]+)*$'
    AND mode IN ('test', 'live') AND octet_length(org) <= 128 AND NOT starts_with(type COLLATE "C", 'webhook_')
    AND octet_length(format('%s%s%s%s%s', type, idempotency_key, request_id, version, resource_url)) <= 255
-   AND octet_length(data) <= hooklog.max_event_bytes() AND hooklog.json_brackets(data) <= 256
+   AND octet_length(data) <= hooklog.max_event_bytes() AND hooklog.is_shallow(data)
    AND starts_with(data COLLATE "C", '{') AND data::json IS NOT NULL;
 
 -- A transaction that notifies holds one cluster-wide lock through its commit flush,

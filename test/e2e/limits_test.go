@@ -40,6 +40,11 @@ func TestRESTAndEmitHaveTheSameDepthLimit(t *testing.T) {
 	// Brackets that sit side by side, or in a string, are not depth.
 	assertBothDeliver(t, cluster, `{"a":[`+strings.Repeat(`[],`, limit)+`[]]}`)
 	assertBothDeliver(t, cluster, `{"a":"\\","b":"\"`+strings.Repeat(`[{`, limit)+`"}`)
+	// Nor do those in a string take any away, and both kinds add up.
+	assertBothRefuse(t, cluster, strings.Repeat(`{"}\"]":`, limit+1)+`1`+strings.Repeat(`}`, limit+1), http.StatusUnprocessableEntity)
+	assertBothDeliver(t, cluster, strings.Repeat(`{"é":[`, limit/2)+strings.Repeat(`]}`, limit/2))
+	assertBothRefuse(t, cluster, strings.Repeat(`{"é":[`, limit/2)+`[]`+strings.Repeat(`]}`, limit/2), http.StatusUnprocessableEntity)
+	assertBothRefuse(t, cluster, dataOfDepth(100_000), http.StatusUnprocessableEntity)
 }
 
 func assertBothDeliver(t *testing.T, shared *harness.Cluster, data string) {
