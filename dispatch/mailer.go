@@ -80,7 +80,7 @@ func (m *mailer) piece(ctx context.Context) (time.Duration, error) {
 // owes is false for someone who has stopped being an admin since the notice was made.
 func (m *mailer) owes(notice *domain.Notice) bool {
 	org := projections.Find[*domain.Org](m.ledger.Directory, notice.Org)
-	return m.smtp != nil && !m.tries[notice.ID].done && slices.Contains(org.AdminEmails, notice.To)
+	return m.smtp != nil && !m.tries[notice.ID].done && slices.Contains(org.Admins(notice.Mode), notice.To)
 }
 
 // try returns only Hooklog's own failures. The mail server's are an outcome.

@@ -13,12 +13,33 @@ type Org struct {
 	AdminEmails []string `json:"admin_emails,omitempty"`
 	Successor   bool     `json:"successor,omitempty"` // its id was that of a deleted org
 
+	// TestAdminEmails, unless nil, stands for AdminEmails in test mode. It is all that a
+	// test-mode key can set, which must neither hear of live endpoints nor silence their admins.
+	TestAdminEmails []string `json:"test_admin_emails,omitzero"`
+
 	// Sequences holds, by mode, the last sequence that retention removed.
 	Sequences map[string]int64 `json:"sequences,omitempty"`
 }
 
 // Kind implements Object.
 func (*Org) Kind() Kind { return KindOrg }
+
+// Admins are the addresses that are told about a mode's endpoints.
+func (o *Org) Admins(mode string) []string {
+	if mode == Test && o.TestAdminEmails != nil {
+		return o.TestAdminEmails
+	}
+	return o.AdminEmails
+}
+
+// SetAdmins replaces the admins of test mode alone if that is the mode, and else those of both.
+func (o *Org) SetAdmins(mode string, emails []string) {
+	if mode == Test {
+		o.TestAdminEmails = append([]string{}, emails...)
+	} else {
+		o.AdminEmails, o.TestAdminEmails = emails, nil
+	}
+}
 
 // NewOrg is an org as its first use creates it. Of a deleted org with the same
 // id, if there was one, it keeps only the sequences, which never restart.

@@ -31,7 +31,7 @@ func (tx *Tx) DeleteOrg(org domain.Org, actor string) []*domain.Endpoint {
 		tx.Put(notice, Bookkeeping)
 	}
 	tx.beginOrgErasure(org.ID)
-	org.Deleted, org.Name, org.AdminEmails = true, "", nil
+	org.Deleted, org.Name, org.AdminEmails, org.TestAdminEmails = true, "", nil, nil
 	tx.Put(&org, audit)
 	tx.DestroyDataKey(&org)
 	tx.Batch.Queue(`DELETE FROM hooklog.logins WHERE org = $1`, org.ID)

@@ -38,7 +38,7 @@ func (tx *Tx) SaveEndpoint(endpoint *domain.Endpoint, audit domain.Audit, incide
 // Notify owes the org's admins an email about a failing or disabled endpoint. Each
 // gets a notice of their own, so that a bad address neither holds up nor repeats the others'.
 func (tx *Tx) Notify(endpoint *domain.Endpoint, incident domain.Incident) {
-	for _, admin := range Find[*domain.Org](tx.Directory, endpoint.Org).AdminEmails {
+	for _, admin := range Find[*domain.Org](tx.Directory, endpoint.Org).Admins(endpoint.Mode) {
 		tx.Put(&domain.Notice{
 			Meta: domain.Meta{ID: domain.NewID(domain.NoticePrefix), Scope: endpoint.Scope},
 			To:   admin, Endpoint: endpoint.ID, URL: endpoint.URL, Disabled: endpoint.DisabledReason, Incident: incident,

@@ -64,6 +64,36 @@ func TestEmailIsRetriedThroughARestartAndABadAddressHoldsUpNobody(t *testing.T) 
 	assert.Len(t, mail.Inbox(busy), 2)
 }
 
+func TestATestModeKeyCannotChangeWhoHearsOfLiveEndpoints(t *testing.T) {
+	t.Parallel()
+	const operations, developer = "ops@acme.example", "dev@acme.example"
+	cluster := harness.New(t)
+	mail := cluster.NewMailServer(harness.PlainMail)
+	root := cluster.StartNode(mail.Env()).API()
+	live, tester := root.In(cluster.Org, "live"), root.WithKey(root.IssueKey(cluster.Org, "test", "owner").Key)
+	path := "/v1/orgs/" + cluster.Org
+	appointAdmins(cluster, operations)
+
+	tester.Do(http.MethodPut, path, harness.Object{"admin_emails": []string{developer}}).Expect(http.StatusOK)
+	inLive := live.CreateEndpoint(cluster.NewTLSReceiver(harness.Status(http.StatusGone)).URL)
+	live.Publish("invoice.paid", `{}`)
+	inTest := disableByGone(t, cluster, "")
+
+	assert.Contains(t, mail.Wait(operations, 1)[0].Body, inLive.ID)
+	assert.Contains(t, mail.Wait(developer, 1)[0].Body, inTest.ID)
+	awaitNoNotices(t, cluster)
+	assert.Len(t, mail.Inbox(operations), 1)
+	assert.Len(t, mail.Inbox(developer), 1)
+	assert.Contains(t, string(root.Get(path).Body), `"admin_emails":["`+operations+`"]`)
+
+	tester.Do(http.MethodPut, path, `{}`).Expect(http.StatusOK)
+	cluster.Node().Stop()
+	cluster.Node().Restart()
+	assert.Contains(t, string(tester.Get(path).Body), `"admin_emails":[]`)
+	appointAdmins(cluster, operations)
+	assert.Contains(t, string(tester.Get(path).Body), `"admin_emails":["`+operations+`"]`)
+}
+
 func TestWhatAnEmailSays(t *testing.T) {
 	t.Parallel()
 	shared := harness.New(t, harness.Env{"HOOKLOG_PUBLIC_URL": "https://hooks.operator.example/", "HOOKLOG_WARN_AFTER": "200ms"})

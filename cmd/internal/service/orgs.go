@@ -12,7 +12,7 @@ import (
 // OrgParams are all of an org's settings. One that is left out is cleared.
 type OrgParams struct {
 	Name            string   `json:"name,omitempty" example:"Acme, Inc."`
-	AdminEmails     []string `json:"admin_emails,omitempty" example:"[\"ops@example.com\"]" doc:"Told when an endpoint keeps failing or is disabled."`
+	AdminEmails     []string `json:"admin_emails,omitempty" example:"[\"ops@example.com\"]" doc:"Told when an endpoint keeps failing or is disabled. A test-mode key sets them for test mode alone."`
 	AlertWebhookURL string   `json:"alert_webhook_url,omitempty" doc:"Gets the bare data of the org's live endpoint-health events. A test-mode key can neither see nor change it."`
 }
 
@@ -27,7 +27,7 @@ type Org struct {
 }
 
 func (s *Service) orgView(c Caller, org *domain.Org) Org {
-	view := Org{ID: org.ID, Object: domain.KindOrg, Name: org.Name, AdminEmails: org.AdminEmails, CreatedAt: timeOf(org.Number)}
+	view := Org{ID: org.ID, Object: domain.KindOrg, Name: org.Name, AdminEmails: org.Admins(c.Reach.Mode), CreatedAt: timeOf(org.Number)}
 	if alerts := s.alertEndpoint(org.ID); alerts != nil && c.Reach.Mode != domain.Test {
 		view.AlertWebhookURL = &alerts.URL
 	}
@@ -79,8 +79,9 @@ func (s *Service) PutOrg(ctx context.Context, c Caller, id string, params OrgPar
 			org, action = domain.NewOrg(id, org), "created"
 		}
 		org = new(*org)
-		org.Name, org.AdminEmails = strings.TrimSpace(params.Name), emails
-		tx.Put(org, c.did(action, map[string]any{"name": org.Name, "admin_emails": org.AdminEmails}))
+		org.Name = strings.TrimSpace(params.Name)
+		org.SetAdmins(c.Reach.Mode, emails)
+		tx.Put(org, c.did(action, map[string]any{"name": org.Name, "admin_emails": emails}))
 		changed, err = s.followAlertURL(tx, c, id, alerts)
 		return err
 	})
