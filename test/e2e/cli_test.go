@@ -195,6 +195,7 @@ func TestClientCommandsExplainMistakes(t *testing.T) {
 		{nil, []string{"events", "--resource-id", ""}, 2, "the id is empty"},
 		{nil, []string{"events", "--limit", "0"}, 2, "--all"},
 		{nil, []string{"events", "show", "evt_nothing"}, 1, "no such event"},
+		{nil, []string{"events", "show", "stream"}, 2, "starts with evt_"},
 		{nil, []string{"endpoints", "delete", ""}, 2, "the id is empty"},
 		{nil, []string{"endpoints", "update", "whep_1"}, 1, "nothing to change"},
 		{nil, []string{"replay"}, 2, "--since"},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 )
 
 type eventsCommand struct {
@@ -38,6 +39,14 @@ func (c *listEvents) Run(ctx context.Context, events *eventsCommand) error {
 
 type showEvent struct {
 	ID id `arg:"" help:"The event."`
+}
+
+// Validate keeps a word such as "stream" from naming another route.
+func (c *showEvent) Validate() error {
+	if c.ID != "" && !strings.HasPrefix(string(c.ID), "evt_") {
+		return errors.New("an event's id starts with evt_")
+	}
+	return nil
 }
 
 func (c *showEvent) Run(ctx context.Context, events *eventsCommand) error {
