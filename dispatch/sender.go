@@ -6,8 +6,6 @@ import (
 	"net/url"
 	"time"
 
-	"golang.org/x/oauth2"
-
 	"github.com/hooklog/hooklog/dispatch/wire"
 	"github.com/hooklog/hooklog/domain"
 	"github.com/hooklog/hooklog/store"
@@ -82,17 +80,15 @@ func (s *Sender) post(deadline time.Time, t *target, m message) (response wire.R
 		header, body := s.request(t, m)
 		return t.client.Post(deadline, t.destination, header, body)
 	}
-	var token *oauth2.Token
+	var bearer *token
 	for range 2 {
-		if token, err = t.tokens.token(deadline, token); err != nil {
+		if bearer, err = t.tokens.get(deadline, bearer); err != nil {
 			return wire.Response{}, err
 		}
 		header, body := s.request(t, m)
-		header.Add("Authorization", "Bearer "+token.AccessToken)
+		header.Add("Authorization", "Bearer "+bearer.AccessToken)
 		response, err = t.client.Post(deadline, t.destination, header, body)
-		if len(response.Body) > 0 {
-			response.Body = redact(response.Body, domain.Echoes(token.AccessToken))
-		}
+		response.Body = redact(response.Body, bearer.echoes)
 		if response.Status != http.StatusUnauthorized {
 			break
 		}

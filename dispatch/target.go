@@ -110,7 +110,7 @@ func (c *targetCache) cached(endpoint *domain.Endpoint) *target {
 // holdsToken reports whether dropping the cache would waste a token.
 func (c *targetCache) holdsToken() bool {
 	t := c.current.Load()
-	return t != nil && t.tokens != nil && t.tokens.current.Load().Valid()
+	return t != nil && t.tokens != nil && t.tokens.current.Load().valid()
 }
 
 func (c *targetCache) prepare(ctx context.Context, sender *Sender, endpoint *domain.Endpoint) error {

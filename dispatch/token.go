@@ -30,8 +30,16 @@ type tokenSource struct {
 	config   clientcredentials.Config
 	client   *http.Client
 	fetching singleflight.Group
-	current  atomic.Pointer[oauth2.Token]
+	current  atomic.Pointer[token]
 }
+
+// token is an access token, with the spellings of it that no recorded response may hold.
+type token struct {
+	oauth2.Token
+	echoes []string
+}
+
+func (t *token) valid() bool { return t != nil && t.Valid() }
 
 func newTokenSource(grant *domain.OAuth2, dial wire.Dial, certificates []tls.Certificate) *tokenSource {
 	source := &tokenSource{
@@ -54,38 +62,38 @@ func newTokenSource(grant *domain.OAuth2, dial wire.Dial, certificates []tls.Cer
 // tokenError is a failure to get a token, which ends an attempt before the receiver has accepted anything.
 type tokenError struct{ error }
 
-// token returns the cached token, unless that is about to expire or is the one
+// get returns the cached token, unless that is about to expire or is the one
 // that the receiver has rejected. Attempts that ask together share one request.
-func (s *tokenSource) token(deadline time.Time, rejected *oauth2.Token) (*oauth2.Token, error) {
+func (s *tokenSource) get(deadline time.Time, rejected *token) (*token, error) {
 	s.current.CompareAndSwap(rejected, nil)
-	if token := s.current.Load(); token.Valid() {
-		return token, nil
+	if cached := s.current.Load(); cached.valid() {
+		return cached, nil
 	}
-	token, err, _ := s.fetching.Do("", func() (any, error) {
-		if token := s.current.Load(); token.Valid() {
-			return token, nil
+	fetched, err, _ := s.fetching.Do("", func() (any, error) {
+		if cached := s.current.Load(); cached.valid() {
+			return cached, nil
 		}
 		return s.fetch(deadline)
 	})
 	if err != nil {
 		return nil, tokenError{err}
 	}
-	return token.(*oauth2.Token), nil
+	return fetched.(*token), nil
 }
 
-func (s *tokenSource) fetch(deadline time.Time) (*oauth2.Token, error) {
+func (s *tokenSource) fetch(deadline time.Time) (*token, error) {
 	ctx, cancel := context.WithDeadline(context.WithValue(context.Background(), oauth2.HTTPClient, s.client), deadline)
 	defer cancel()
-	token, err := s.config.Token(ctx)
+	issued, err := s.config.Token(ctx)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, ctx.Err()
 	case err != nil:
 		return nil, err
-	case len(token.AccessToken) > maxTokenBytes || !httpguts.ValidHeaderFieldValue(token.AccessToken):
+	case len(issued.AccessToken) > maxTokenBytes || !httpguts.ValidHeaderFieldValue(issued.AccessToken):
 		return nil, errors.New("the token cannot go in a header")
 	}
-	kept := &oauth2.Token{AccessToken: token.AccessToken, Expiry: token.Expiry}
+	kept := &token{oauth2.Token{AccessToken: issued.AccessToken, Expiry: issued.Expiry}, domain.Echoes(issued.AccessToken)}
 	if kept.Expiry.IsZero() {
 		kept.Expiry = time.Now().Add(defaultTokenLife)
 	}
