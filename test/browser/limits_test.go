@@ -68,6 +68,25 @@ func TestAMemberChangesNothingAndSeesNoOtherOrgOrMode(t *testing.T) {
 	}
 }
 
+func TestADoubleClickIssuesOneKey(t *testing.T) {
+	cluster := harness.Start(t)
+	api, db, b := cluster.API(), cluster.SQL(), newBrowser(t)
+	b.signIn(cluster.Node().URL() + "/dashboard/@acme/test/keys")
+	b.press("Issue a key")
+	b.press("Member")
+
+	db.Exec(`BEGIN; LOCK hooklog.changes`) // keeps the first request under way
+	run(b, chromedp.Evaluate[any](fmt.Sprintf(`new Promise(done => {
+		const button = %s;
+		button.click();
+		setTimeout(() => { button.click(); done(); }, 200);
+	})`, control("Issue it")), chromedp.EvalAwaitPromise))
+	db.Exec(`COMMIT`)
+
+	b.waitFor("#issued", "sk_test_")
+	assert.Len(t, harness.List[harness.Key](api, "/v1/keys"), 1)
+}
+
 func TestThePortalWorksInAListedSitesFrameAndThatSiteCannotForgeAForm(t *testing.T) {
 	listed, unlisted := otherSite(t), otherSite(t)
 	cluster := harness.Start(t, harness.Env{"HOOKLOG_FRAME_ANCESTORS": "https://app.example.com, " + listed + "/"})

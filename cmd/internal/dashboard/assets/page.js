@@ -84,6 +84,18 @@ async function finishCount(button) {
 }
 all('#count [name="wait"]').forEach(finishCount);
 
+// A double click would do it twice, and show only the second key or secret. The
+// guard lapses, because nothing tells a page that the user stopped the request.
+const submitted = new Set();
+addEventListener("pageshow", () => submitted.clear());
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches('[method="post"]')) return;
+  const button = event.submitter ?? event.target;
+  if (submitted.has(button)) return event.preventDefault();
+  submitted.add(button);
+  setTimeout(() => submitted.delete(button), 10_000);
+});
+
 // A reload would cancel the form or link that the user is leaving by.
 let leaving = false;
 addEventListener("beforeunload", () => (leaving = true));
