@@ -44,7 +44,7 @@ func TestRESTAndEmitHaveTheSameDepthLimit(t *testing.T) {
 	assertBothRefuse(t, cluster, strings.Repeat(`{"}\"]":`, limit+1)+`1`+strings.Repeat(`}`, limit+1), http.StatusUnprocessableEntity)
 	assertBothDeliver(t, cluster, strings.Repeat(`{"é":[`, limit/2)+strings.Repeat(`]}`, limit/2))
 	assertBothRefuse(t, cluster, strings.Repeat(`{"é":[`, limit/2)+`[]`+strings.Repeat(`]}`, limit/2), http.StatusUnprocessableEntity)
-	assertBothRefuse(t, cluster, dataOfDepth(100_000), http.StatusUnprocessableEntity)
+	assertBothRefuse(t, cluster, dataOfDepth(100_000), http.StatusBadRequest) // deeper than either parser goes
 }
 
 func assertBothDeliver(t *testing.T, shared *harness.Cluster, data string) {
