@@ -20,7 +20,7 @@ type databaseSettings struct {
 func (d databaseSettings) check() error {
 	if d.DatabaseURL == "" {
 		return errors.New("HOOKLOG_DATABASE_URL is required, such as postgres://user:password@host:5432/database; " +
-			"to try Hooklog on a private Postgres, run: hooklog serve --dev")
+			"to try Hooklog on a private Postgres, run: hooklog serve --dev, which keeps the URL in its folder's instance.json")
 	}
 	return nil
 }

@@ -27,8 +27,9 @@ ALTER TABLE hooklog.intake ALTER data SET STORAGE EXTERNAL, REPLICA IDENTITY FUL
 -- `hooklog serve` redefines this to follow HOOKLOG_MAX_EVENT_BYTES. Unlike a table, it costs emit no query.
 CREATE FUNCTION hooklog.max_event_bytes() RETURNS integer LANGUAGE sql IMMUTABLE RETURN 1048576;
 
+-- It takes each of Postgres's spellings of false.
 CREATE FUNCTION hooklog.is_off(setting text) RETURNS boolean LANGUAGE sql STABLE
-RETURN lower(current_setting(setting, true)) IN ('off', 'false', 'no', '0') IS TRUE;
+RETURN lower(btrim(current_setting(setting, true))) IN ('off', 'of', 'false', 'fals', 'fal', 'fa', 'f', 'no', 'n', '0') IS TRUE;
 
 -- Hex digits are all in the alphabet of ids: the time in microseconds, then over 40 random
 -- bits. They need only be unique, and gen_random_uuid would double the cost of emit.
@@ -45,43 +46,58 @@ CREATE FUNCTION hooklog.is_shallow(data text) RETURNS boolean LANGUAGE sql IMMUT
 RETURN data COLLATE "C" NOT LIKE repeat('%{', 129) || '%' AND data COLLATE "C" NOT LIKE repeat('%[', 129) || '%'
     OR data COLLATE "C" ~ hooklog.nesting_pattern(256);
 
--- Raises an error that names the first argument that REST would refuse too.
+-- A database's encoding never changes, so this costs a plan nothing.
+CREATE FUNCTION hooklog.stores_utf8() RETURNS boolean LANGUAGE sql IMMUTABLE RETURN getdatabaseencoding() = 'UTF8';
+
+-- Raises an error that names the first argument that REST would refuse too. Call it
+-- with the collation "C": it would else compare as the application's columns do.
 -- +goose StatementBegin
 CREATE FUNCTION hooklog.check_emit(
     org text, mode text, type text, data text, idempotency_key text, request_id text, version text, resource_url text
 ) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    problem text := CASE
-        WHEN (org COLLATE "C" ~ '^[A-Za-z0-9_.:-]+$' AND octet_length(org) <= 128) IS NOT TRUE
+    argument text;
+    value    text;
+    problem  text := CASE
+        WHEN (org ~ '^[A-Za-z0-9_.:-]+$' AND octet_length(org) <= 128) IS NOT TRUE
             THEN 'org must be 1 to 128 characters of A-Z a-z 0-9 _ . : -'
         WHEN org = '_operator'
             THEN 'org _operator is reserved for Hooklog''s own events'
         WHEN (mode IN ('test', 'live')) IS NOT TRUE
             THEN 'mode must be ''test'' or ''live'''
-        WHEN (type COLLATE "C" ~ '^[A-Za-z0-9_-]+(?:[.][A-Za-z0-9_-]+)*$' AND octet_length(type) <= 255) IS NOT TRUE
+        WHEN (type ~ '^[A-Za-z0-9_-]+(?:[.][A-Za-z0-9_-]+)*$' AND octet_length(type) <= 255) IS NOT TRUE
             THEN 'type must be dot-separated words of A-Z a-z 0-9 _ -, such as invoice.paid, and at most 255 bytes'
         WHEN type IN ('webhook_endpoint.disabled', 'webhook_endpoint.enabled', 'webhook_endpoint.circuit_opened',
                       'webhook_endpoint.circuit_closed', 'webhook_delivery.failed', 'webhook_replay.completed')
             THEN 'type is reserved for Hooklog''s own events'
-        WHEN octet_length(convert_to(idempotency_key, 'UTF8')) > 255 THEN 'idempotency_key must be at most 255 bytes'
-        WHEN octet_length(convert_to(request_id, 'UTF8')) > 255 THEN 'request_id must be at most 255 bytes'
-        WHEN octet_length(convert_to(version, 'UTF8')) > 255 THEN 'version must be at most 255 bytes'
-        WHEN octet_length(convert_to(resource_url, 'UTF8')) > 4096 THEN 'resource_url must be at most 4096 bytes'
+        WHEN octet_length(idempotency_key) > 255 THEN 'idempotency_key must be at most 255 bytes'
+        WHEN octet_length(request_id) > 255 THEN 'request_id must be at most 255 bytes'
+        WHEN octet_length(version) > 255 THEN 'version must be at most 255 bytes'
+        WHEN octet_length(resource_url) > 4096 THEN 'resource_url must be at most 4096 bytes'
         WHEN data IS NULL THEN 'data must be a JSON object, not NULL'
-        WHEN octet_length(convert_to(data, 'UTF8')) > hooklog.max_event_bytes()
+        WHEN octet_length(data) > hooklog.max_event_bytes()
             THEN format('data is %s bytes: the limit is %s (HOOKLOG_MAX_EVENT_BYTES)',
                         octet_length(data), hooklog.max_event_bytes())
     END;
 BEGIN
     BEGIN
+        IF problem IS NULL AND NOT hooklog.stores_utf8() THEN
+            FOR argument, value IN VALUES ('idempotency_key', idempotency_key), ('request_id', request_id),
+                                          ('version', version), ('resource_url', resource_url), ('data', data) LOOP
+                PERFORM convert_to(value, 'UTF8');
+            END LOOP;
+        END IF;
         problem := coalesce(problem, CASE
             WHEN json_typeof(data::json) <> 'object' THEN 'data must be a JSON object, such as {"id":"in_1"}'
             WHEN NOT hooklog.is_shallow(data) THEN 'data is nested more than 256 levels deep'
         END);
     EXCEPTION
+        WHEN character_not_in_repertoire THEN
+            problem := argument || ' must be UTF-8';
         WHEN data_exception THEN
             GET STACKED DIAGNOSTICS problem = PG_EXCEPTION_DETAIL;
-            problem := 'data is not valid JSON: ' || problem;
+            -- It may quote half a character, which Postgres would then fail to send.
+            problem := 'data is not valid JSON: ' || regexp_replace(problem, '[^ -~]+', '?', 'g');
         WHEN statement_too_complex THEN
             problem := 'data is nested more than 256 levels deep';
     END;
@@ -90,9 +106,6 @@ BEGIN
     END IF;
 END $$;
 -- +goose StatementEnd
-
--- A database's encoding never changes, so this costs a plan nothing.
-CREATE FUNCTION hooklog.stores_utf8() RETURNS boolean LANGUAGE sql IMMUTABLE RETURN getdatabaseencoding() = 'UTF8';
 
 -- True for the usual call, and never for one that check_emit would refuse or that
 -- hooklog.enabled has a say in; it may raise on bad JSON. Postgres sets up each
@@ -133,7 +146,7 @@ BEGIN
     END;
     IF id IS NULL OR hooklog.mover_sleeps() THEN -- one test, which a busy application's calls all fail
         IF id IS NULL THEN
-            PERFORM hooklog.check_emit(org, mode, type, data, idempotency_key, request_id, version, resource_url);
+            PERFORM hooklog.check_emit(org COLLATE pg_catalog."C", mode, type, data, idempotency_key, request_id, version, resource_url);
             id := hooklog.new_event_id();
         END IF;
         IF hooklog.is_off('hooklog.enabled') THEN

@@ -115,6 +115,21 @@ func TestEmitRaisesAnErrorThatNamesTheBadArgument(t *testing.T) {
 	}
 }
 
+func TestEmitIgnoresTheCollationOfItsArguments(t *testing.T) {
+	t.Parallel()
+	db := migrated(t).SQL()
+	if !harness.Value[bool](db, `SELECT EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i')`) {
+		t.Skip("this Postgres was built without ICU, so it has no collation that ignores case")
+	}
+	db.Exec(`CREATE COLLATION hooklog.any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false)`)
+	const emit = `SELECT hooklog.emit($1::text COLLATE hooklog.any_case, $2, 'a', $3::text)`
+
+	assert.Contains(t, db.ExpectError(emit, "acme", "LIVE", `{}`).Message, "mode")
+	assert.Contains(t, db.ExpectError(emit, "acme", "live", `{"cut":`).Message, "data is not valid JSON")
+	assert.Regexp(t, `^evt_`, harness.Value[string](db, emit, "_OPERATOR", "live", `{}`))
+	assert.Regexp(t, `^evt_`, harness.Value[string](db, emit, "acme", "live", `{}`))
+}
+
 func TestTryEmitWarnsAndLetsTheTransactionGoOn(t *testing.T) {
 	t.Parallel()
 	cluster := harness.Start(t)
@@ -138,8 +153,10 @@ func TestEmitSwitchedOffValidatesAndRecordsNothing(t *testing.T) {
 	cluster := harness.Start(t)
 	api, db := cluster.API(), cluster.SQL()
 
-	db.Exec("SET hooklog.enabled = off")
-	db.Exec(`SELECT hooklog.emit('acme', 'test', 'invoice.paid', '{}')`)
+	for _, off := range []string{"off", "FALSE", "f", "' no'", "0"} {
+		db.Exec("SET hooklog.enabled = " + off)
+		db.Exec(`SELECT hooklog.emit('acme', 'test', 'invoice.paid', '{}')`)
+	}
 	assert.Contains(t, db.ExpectError(`SELECT hooklog.emit('acme', 'production', 'invoice.paid', '{}')`).Message, "mode")
 
 	// This leaves the setting empty, not absent, which must also mean on.

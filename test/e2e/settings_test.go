@@ -107,7 +107,14 @@ func TestBytesThatAreNoTextCannotStallTheIntake(t *testing.T) {
 	cluster := clusterInEncoding(t, "SQL_ASCII")
 	api, db := cluster.StartNode().API(), cluster.SQL()
 
-	db.ExpectError(`SELECT hooklog.emit('acme', 'test', 'a', '{}', request_id => E'caf\xe9')`)
+	for arguments, problem := range map[string]string{
+		`'{}', request_id => E'caf\xe9'`: "request_id must be UTF-8",
+		`E'{"name":"caf\xe9"}'`:          "data must be UTF-8",
+		`'{"path":"C:\école"}'`:          "data is not valid JSON",
+	} {
+		assert.Contains(t, db.ExpectError(`SELECT hooklog.emit('acme', 'test', 'a', `+arguments+`)`).Message, problem)
+		assert.Nil(t, harness.Value[*string](db, `SELECT hooklog.try_emit('acme', 'test', 'a', `+arguments+`)`))
+	}
 	db.Exec(`SET hooklog.traceparent = E'caf\xe9'`)
 
 	assert.JSONEq(t, `{"name":"café"}`, api.WaitForEvent(db.Emit("invoice.paid", `{"name":"café"}`)).Payload())
