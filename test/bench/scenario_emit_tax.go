@@ -11,7 +11,7 @@ var emitTax = scenario{
 	name:    "emit-tax",
 	about:   "32 application clients that emit against ones that insert, with 1 ms added to each flush",
 	senders: hooklogOnly,
-	length:  6 * time.Second,
+	length:  30 * time.Second, // long enough for checkpoints, and for vacuums of the intake
 	setup:   rig.Setup{Postgres: map[string]string{"commit_delay": "1000", "commit_siblings": "0"}},
 	measure: measureEmitTax,
 }
@@ -35,6 +35,7 @@ func measureEmitTax(ctx context.Context, t trial) ([]figure, error) {
 		// An application does not slow down for its webhooks, so these clients run ahead.
 		kinds[i].load = rig.Load{Orgs: orgs, Length: t.length / emitTaxTurns, Publishers: 32, Route: kind.route, RunAhead: true}
 	}
+	var longestWait float64
 	for range emitTaxTurns {
 		for i, kind := range kinds {
 			result, err := t.Measure(ctx, kind.load)
@@ -42,6 +43,11 @@ func measureEmitTax(ctx context.Context, t trial) ([]figure, error) {
 				return nil, err
 			}
 			kinds[i].rate += result.PublishRate() / emitTaxTurns
+			wait, err := t.lastIntakeWaitMS(ctx)
+			if err != nil {
+				return nil, err
+			}
+			longestWait = max(longestWait, wait)
 		}
 	}
 	plain, unsubscribed, subscribed := kinds[0].rate, kinds[1].rate, kinds[2].rate
@@ -51,5 +57,15 @@ func measureEmitTax(ctx context.Context, t trial) ([]figure, error) {
 		{name: "transactions/s, plain insert", value: plain},
 		{name: "transactions/s, emit, no endpoint", value: unsubscribed},
 		{name: "transactions/s, emit, 1 endpoint", value: subscribed},
+		{name: "ms in the intake, at a turn's end", value: longestWait},
 	}, nil
+}
+
+// lastIntakeWaitMS is how long the newest event took to reach the log. A mover
+// that fell behind would leave the application more CPU than it could keep.
+func (t trial) lastIntakeWaitMS(ctx context.Context) (wait float64, err error) {
+	err = t.DB.QueryRow(ctx, `
+		SELECT coalesce((SELECT 1000 * date_part('epoch', hooklog.time_of(position) - created_at)
+		                 FROM hooklog.events ORDER BY position DESC LIMIT 1), 0)`).Scan(&wait)
+	return wait, err
 }
