@@ -47,6 +47,7 @@ func (l *Ledger) moveUntilError(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		intake.NoteMoved(ctx, moved)
 		gateCtx, cancel := context.WithTimeout(ctx, store.Timeout)
 		switch {
 		case intake.More:

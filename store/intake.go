@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -29,6 +30,9 @@ type Intake struct {
 	More      bool   // the last look left rows for the next
 	snapshot  string // rows that it could see have been moved; kept in memory only
 	scanned   time.Time
+
+	unvacuumed int // rows moved since the last vacuum
+	vacuuming  sync.Mutex
 }
 
 // seesNothing is a snapshot from before every transaction.

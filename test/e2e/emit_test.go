@@ -178,6 +178,22 @@ func TestAnEmitThatDoesNotNotifyIsStillDelivered(t *testing.T) {
 	assert.Equal(t, id, receiver.Wait(1)[0].EventID())
 }
 
+func TestEmitsRefillThePagesOfThoseThatWereMoved(t *testing.T) {
+	t.Parallel()
+	db := harness.Start(t).SQL()
+	db.Exec(`ALTER TABLE hooklog.intake SET (autovacuum_enabled = off)`)
+	size := func() int { return harness.Value[int](db, `SELECT pg_relation_size('hooklog.intake')`) }
+
+	// Another test's open transaction can keep a vacuum from freeing anything.
+	harness.WaitFor(t, "a round of emits that needs few new pages", func() bool {
+		before := size()
+		db.Exec(`SELECT count(hooklog.emit('acme', 'test', 'invoice.paid', '{}')) FROM generate_series(1, 10000)`)
+		grown := size() - before
+		harness.WaitFor(t, "the intake to be moved", func() bool { return harness.Value[int](db, `SELECT count(*) FROM hooklog.intake`) == 0 })
+		return grown < 100<<10
+	})
+}
+
 func TestARoleWithTheDocumentedGrantsCanEmitAndReadNothing(t *testing.T) {
 	t.Parallel()
 	const insufficientPrivilege = "42501"
