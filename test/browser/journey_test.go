@@ -139,6 +139,7 @@ func TestTheEndpointsPageSetsEveryControl(t *testing.T) {
 	b.follow("Enable and replay")
 	b.waitFor("#count", "This would send up to") // the count leaves the filter aside
 	b.follow("Start replay")
+	b.waitFor("h1", "Completed") // the page reloads itself then
 	assert.NoError(t, receiver.WaitForEvent(missed.ID).Verify(rolled))
 
 	b.search(endpoint.ID)
