@@ -295,6 +295,7 @@ func TestANodePrunesByItselfThroughATransactionPooler(t *testing.T) {
 	t.Parallel()
 	cluster := harness.New(t)
 	cluster.StartNode(harness.Env{"HOOKLOG_DATABASE_URL": harness.StartPooler(t, cluster.DatabaseURL)})
+	defer cluster.StopNodes() // while the pooler still runs
 	api, db := cluster.API(), cluster.SQL()
 	deliverOne(api, cluster.NewReceiver().URL)
 
